@@ -1,0 +1,1 @@
+//! OfficeQA for Rollout: questions, corpus tools, episodes and scoring.

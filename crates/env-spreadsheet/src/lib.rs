@@ -1,0 +1,1 @@
+//! SpreadsheetBench for Rollout: dataset, episodes and scoring.

@@ -1,0 +1,1 @@
+//! Model APIs and the chat agent for Rollout.

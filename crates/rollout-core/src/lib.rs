@@ -1,0 +1,1 @@
+//! Traits, scheduler and journal for running an agent over a benchmark.

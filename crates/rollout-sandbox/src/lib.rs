@@ -1,0 +1,1 @@
+//! Confined child processes and a warm Python runner for Rollout.

@@ -1,0 +1,1 @@
+//! Loopback servers and fixtures for Rollout's own tests.
