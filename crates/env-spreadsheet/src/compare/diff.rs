@@ -1,0 +1,169 @@
+//! The typed difference between a prediction and its gold.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::key::Expected;
+use crate::position::sheet_label;
+use crate::workbook::{CellAddress, CellRange, CellValue, MAX_ROW, SheetCells};
+
+/// Why a cell is wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mismatch {
+    /// The kinds agree but the values do not.
+    Value,
+    /// The kinds differ: text for a number, say, or nothing for something.
+    Type,
+    /// The cell holds a formula that was never calculated.
+    FormulaWithoutValue,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Value => "value",
+            Self::Type => "type",
+            Self::FormulaWithoutValue => "formula with no value",
+        })
+    }
+}
+
+/// One scored cell in both workbooks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct CellDiff<'a> {
+    /// The cell's sheet.
+    pub sheet: &'a str,
+    /// The cell's place.
+    pub address: CellAddress,
+    /// What the prediction holds.
+    pub got: &'a CellValue,
+    /// What gold holds.
+    pub expected: &'a CellValue,
+    /// Why the cell is wrong, if it is.
+    pub mismatch: Option<Mismatch>,
+    /// The prediction's formula, without its `=`, if that has no trustworthy value.
+    pub uncalculated: Option<&'a str>,
+}
+
+impl CellDiff<'_> {
+    pub(super) fn place(&self) -> String {
+        format!("{}!{}", sheet_label(self.sheet), self.address)
+    }
+}
+
+/// A formula with no trustworthy value that is in a scored cell or may fill one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UncalculatedFormula<'a> {
+    /// The formula's sheet.
+    pub sheet: &'a str,
+    /// The formula's own cell. An array formula's may lie outside the scored areas.
+    pub address: CellAddress,
+    /// The formula as stored, without its `=`. Newer functions keep their `_xlfn.` prefix.
+    pub formula: &'a str,
+    /// The cells that it fills, if it is an array formula.
+    pub fills: Option<CellRange>,
+}
+
+pub(super) fn uncalculated<'a>(
+    sheet: &'a str,
+    cells: &'a SheetCells,
+) -> impl Iterator<Item = UncalculatedFormula<'a>> {
+    cells.formulas.iter().map(move |formula| UncalculatedFormula {
+        sheet,
+        address: formula.at,
+        formula: &formula.text,
+        fills: formula.fills,
+    })
+}
+
+/// The scored cells of a prediction beside those of its gold.
+#[derive(Debug)]
+pub struct Diff {
+    expected: Arc<Expected>,
+    /// One for each of gold's scored sheets.
+    got: Vec<SheetCells>,
+    wrong: u64,
+    listed: u64,
+}
+
+impl Diff {
+    pub(super) fn new(expected: Arc<Expected>, got: Vec<SheetCells>) -> Self {
+        let diff = Self { expected, got, wrong: 0, listed: 0 };
+        let (wrong, listed) = diff.cells().fold((0, 0), |(wrong, listed), cell| {
+            (wrong + u64::from(cell.mismatch.is_some()), listed + 1)
+        });
+        Self { wrong, listed, ..diff }
+    }
+
+    /// Every scored cell that is not empty in both workbooks: area by area, then row by row.
+    pub fn cells(&self) -> impl Iterator<Item = CellDiff<'_>> {
+        self.ranges().flat_map(|(sheet, range, got, expected)| compare(sheet, range, got, expected))
+    }
+
+    /// The wrong cells, in the same order.
+    pub fn wrong_cells(&self) -> impl Iterator<Item = CellDiff<'_>> {
+        self.cells().filter(|cell| cell.mismatch.is_some())
+    }
+
+    /// How many cells are scored. Whole columns end at the last used row of either workbook.
+    pub fn cell_count(&self) -> u64 {
+        let count = |(_, mut range, got, expected): (_, CellRange, &SheetCells, &SheetCells)| {
+            if range.last.row == MAX_ROW {
+                range.last.row =
+                    got.last_row.max(expected.last_row).clamp(range.first.row, MAX_ROW);
+            }
+            range.cell_count()
+        };
+        self.ranges().map(count).sum::<u64>().max(self.listed)
+    }
+
+    /// How many cells are wrong.
+    pub fn wrong_count(&self) -> u64 {
+        self.wrong
+    }
+
+    /// How many cells are empty in both workbooks.
+    pub fn empty_count(&self) -> u64 {
+        self.cell_count() - self.listed
+    }
+
+    pub(super) fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
+        let sheets = self.expected.sheets.iter().zip(&self.got);
+        sheets.flat_map(|(sheet, got)| uncalculated(&sheet.name, got))
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = (&str, CellRange, &SheetCells, &SheetCells)> {
+        self.expected.areas.iter().filter_map(|area| {
+            let mut sheets = self.expected.sheets.iter().zip(&self.got);
+            let (sheet, got) = sheets.find(|(sheet, _)| sheet.name == area.sheet())?;
+            Some((area.sheet(), area.range()?, got, &sheet.cells))
+        })
+    }
+}
+
+/// Walks both sorted lists of cells together, so that empty cells cost nothing.
+fn compare<'a>(
+    sheet: &'a str,
+    range: CellRange,
+    prediction: &'a SheetCells,
+    gold: &'a SheetCells,
+) -> impl Iterator<Item = CellDiff<'a>> {
+    static EMPTY: CellValue = CellValue::Empty;
+    let mut sides = [prediction.within(range).peekable(), gold.within(range).peekable()];
+    std::iter::from_fn(move || {
+        let address = sides.iter_mut().filter_map(|side| side.peek().map(|cell| cell.at)).min()?;
+        let [got, expected] = sides
+            .each_mut()
+            .map(|side| side.next_if(|cell| cell.at == address).map_or(&EMPTY, |cell| &cell.value));
+        let uncalculated = prediction.formula_at(address).map(|formula| formula.text.as_str());
+        let mismatch = (!got.matches(expected)).then(|| match uncalculated {
+            Some(_) => Mismatch::FormulaWithoutValue,
+            None if !expected.is_blank() && got.is_same_kind(expected) => Mismatch::Value,
+            None => Mismatch::Type,
+        });
+        Some(CellDiff { sheet, address, got, expected, mismatch, uncalculated })
+    })
+}

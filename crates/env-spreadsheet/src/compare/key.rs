@@ -1,0 +1,186 @@
+//! Gold's scored cells, read once.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::diff::{self, Diff, UncalculatedFormula};
+use super::verdict::{Finding, Verdict};
+use crate::workbook::{
+    Budget, CellRange, Purpose, Sheet, SheetCells, Workbook, WorkbookError, quoted,
+};
+use crate::{AnswerPosition, Area, PositionError, Protocol};
+
+/// Why a case got no verdict. None of these is the prediction's fault.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScoreError {
+    /// Gold is missing or unreadable: a fault of the task.
+    #[error("gold workbook {}: {cause}", path.display())]
+    Gold {
+        /// The gold file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: WorkbookError,
+    },
+    /// The position means nothing under [`Protocol::Corrected`]: a fault of the task.
+    #[error("answer position {}: {cause}", quoted(position, 200))]
+    Position {
+        /// The position as given.
+        position: String,
+        /// What is wrong with it.
+        cause: PositionError,
+    },
+    /// The machine failed to read one of the files. Another try may succeed.
+    #[error("could not read {}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The operating system's message.
+        cause: String,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct ExpectedSheet {
+    pub(super) name: String,
+    ranges: Vec<CellRange>,
+    pub(super) cells: SheetCells,
+}
+
+#[derive(Debug)]
+pub(super) struct Expected {
+    pub(super) position: AnswerPosition,
+    pub(super) protocol: Protocol,
+    pub(super) areas: Vec<Area>,
+    pub(super) sheets: Vec<ExpectedSheet>,
+    position_error: Option<PositionError>,
+    all_sheets: Vec<Sheet>,
+    memory: usize,
+}
+
+/// The scored cells of one gold workbook under one protocol.
+///
+/// Reading a key checks a case before any model is called. One key scores any number of
+/// predictions, and is cheap to clone.
+#[derive(Debug, Clone)]
+pub struct AnswerKey(Arc<Expected>);
+
+impl AnswerKey {
+    /// Reads the cells of `gold` at `position`. This blocks on file input.
+    ///
+    /// # Errors
+    ///
+    /// If gold cannot be read, or the position means nothing under [`Protocol::Corrected`]. The
+    /// other protocols fail every prediction instead: see [`AnswerKey::position_error`].
+    pub fn read(
+        gold: impl AsRef<Path>,
+        position: &AnswerPosition,
+        protocol: Protocol,
+    ) -> Result<Self, ScoreError> {
+        let unreadable = |cause| {
+            let path = gold.as_ref().to_owned();
+            match cause {
+                WorkbookError::Io(cause) => ScoreError::Io { path, cause },
+                cause => ScoreError::Gold { path, cause },
+            }
+        };
+        let mut budget = Budget::trusted();
+        let workbook = Workbook::open(gold.as_ref(), &mut budget).map_err(unreadable)?;
+        let (areas, position_error) = match position.read(protocol, workbook.sheets()) {
+            Ok(areas) => (areas, None),
+            Err(cause) if protocol == Protocol::Corrected => {
+                return Err(ScoreError::Position { position: position.text().to_owned(), cause });
+            }
+            Err(cause) => (Vec::new(), Some(cause)),
+        };
+        let mut sheets: Vec<ExpectedSheet> = Vec::new();
+        for area in &areas {
+            match sheets.iter_mut().find(|sheet| sheet.name == area.sheet()) {
+                Some(sheet) => sheet.ranges.extend(area.range()),
+                None => sheets.push(ExpectedSheet {
+                    name: area.sheet().to_owned(),
+                    ranges: area.range().into_iter().collect(),
+                    cells: SheetCells::default(),
+                }),
+            }
+        }
+        let wanted: Vec<_> = sheets.iter().filter_map(|sheet| sheet.find_in(&workbook)).collect();
+        let cells = workbook.read(&wanted, Purpose::Score, &mut budget).map_err(unreadable)?;
+        for (sheet, cells) in sheets.iter_mut().zip(cells) {
+            sheet.cells = cells;
+        }
+        Ok(Self(Arc::new(Expected {
+            position: position.clone(),
+            protocol,
+            areas,
+            sheets,
+            position_error,
+            all_sheets: workbook.into_sheets(),
+            memory: budget.held(),
+        })))
+    }
+
+    /// Compares a prediction's cached values with the key. This blocks on file input.
+    ///
+    /// A missing, corrupt or oversized prediction is a failing verdict, not an error.
+    ///
+    /// # Errors
+    ///
+    /// Only [`ScoreError::Io`].
+    pub fn score(&self, prediction: impl AsRef<Path>) -> Result<Verdict, ScoreError> {
+        let finding = match self.compare(prediction.as_ref()) {
+            Ok(finding) => finding,
+            Err(WorkbookError::Io(cause)) => {
+                return Err(ScoreError::Io { path: prediction.as_ref().to_owned(), cause });
+            }
+            Err(cause) => Finding::Unreadable(cause),
+        };
+        Ok(Verdict { expected: self.0.clone(), finding })
+    }
+
+    fn compare(&self, prediction: &Path) -> Result<Finding, WorkbookError> {
+        let mut budget = Budget::untrusted(self.0.memory);
+        let workbook = Workbook::open(prediction, &mut budget)?;
+        if let Some(error) = &self.0.position_error {
+            return Ok(Finding::PositionUnreadable(error.clone()));
+        }
+        let mut wanted = Vec::new();
+        for sheet in &self.0.sheets {
+            match sheet.find_in(&workbook) {
+                Some(found) => wanted.push(found),
+                None => return Ok(Finding::SheetMissing(sheet.name.clone())),
+            }
+        }
+        let got = workbook.read(&wanted, Purpose::Score, &mut budget)?;
+        Ok(Finding::Compared(Diff::new(self.0.clone(), got)))
+    }
+
+    /// The areas that are compared.
+    pub fn areas(&self) -> &[Area] {
+        &self.0.areas
+    }
+
+    /// Why `official` or `skillopt` cannot read the position, and so fails every prediction.
+    pub fn position_error(&self) -> Option<&PositionError> {
+        self.0.position_error.as_ref()
+    }
+
+    /// A sentence on what is odd about the position, if it is misspelt or the protocols read it
+    /// differently. The answer is the same under every protocol.
+    pub fn irregularity(&self) -> Option<String> {
+        self.0.position.irregularity(&self.0.all_sheets)
+    }
+
+    /// Gold's own formulas that bear on scored cells and have no cached value.
+    pub fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
+        self.0.sheets.iter().flat_map(|sheet| diff::uncalculated(&sheet.name, &sheet.cells))
+    }
+}
+
+impl ExpectedSheet {
+    fn find_in<'a>(&'a self, workbook: &'a Workbook) -> Option<(&'a Sheet, &'a [CellRange])> {
+        let fits =
+            |sheet: &&Sheet| sheet.name == self.name && (!sheet.is_chart || self.ranges.is_empty());
+        Some((workbook.sheets().iter().find(fits)?, &self.ranges))
+    }
+}

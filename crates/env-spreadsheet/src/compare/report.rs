@@ -1,0 +1,95 @@
+//! A verdict as text for people and optimisers. It shows gold.
+
+use std::collections::VecDeque;
+
+use super::{CellDiff, Finding, Verdict};
+use crate::position::{list, sheet_label};
+use crate::workbook::{clip, one_line};
+
+const MAX_CHARACTERS: usize = 12_000;
+/// Room for the line that says how much was left out.
+const GAP_CHARACTERS: usize = 100;
+/// No cell's line is shorter than 24 characters, so this many always fill the tail.
+const TAIL_CELLS: usize = MAX_CHARACTERS / 24;
+const VALUE_CHARACTERS: usize = 100;
+
+pub(super) fn reason(verdict: &Verdict) -> String {
+    match verdict.finding() {
+        Finding::Unreadable(cause) => {
+            one_line(&format!("the prediction cannot be read: {cause}"), 400)
+        }
+        Finding::SheetMissing(name) => format!("the prediction has no sheet {}", sheet_label(name)),
+        Finding::PositionUnreadable(cause) => {
+            format!(
+                "the {} protocol cannot read the answer position: {cause}",
+                verdict.expected.protocol
+            )
+        }
+        Finding::Compared(diff) => {
+            let (wrong, all) = (diff.wrong_count(), diff.cell_count());
+            match (wrong > 0).then(|| diff.wrong_cells().next()).flatten() {
+                Some(first) => format!("{wrong} of {all} cells wrong, first {}", line(&first)),
+                None => format!("{all} of {all} cells right"),
+            }
+        }
+    }
+}
+
+pub(super) fn cell_report(verdict: &Verdict) -> String {
+    let result = if verdict.passed() { "PASS" } else { "FAIL" };
+    let mut report = format!("{result}: {}", reason(verdict));
+    let Some(diff) = verdict.diff() else {
+        return report;
+    };
+    report += &format!("\nAreas: {}", clip(&list(verdict.areas()), 500));
+    report += &format!("\nCells that are rightly empty, not listed: {}", diff.empty_count());
+
+    let width = |line: &str| line.chars().count() + 1;
+    let mut room = MAX_CHARACTERS.saturating_sub(width(&report) + GAP_CHARACTERS);
+    let half = room / 2;
+    let mut cells = diff.cells().peekable();
+    while let Some(line) = cells.peek().map(line).filter(|line| room >= half + width(line)) {
+        room -= width(&line);
+        report.extend(["\n", &line]);
+        cells.next();
+    }
+
+    // The rest are counted, and only the last few are ever turned into text.
+    let mut last = VecDeque::new();
+    let (mut left_out, mut wrong) = (0_u64, 0_u64);
+    for cell in cells {
+        left_out += 1;
+        wrong += u64::from(cell.mismatch.is_some());
+        if last.len() == TAIL_CELLS {
+            last.pop_front();
+        }
+        last.push_back(cell);
+    }
+    let mut tail = Vec::new();
+    for cell in last.iter().rev() {
+        let line = line(cell);
+        let Some(left) = room.checked_sub(width(&line)) else { break };
+        room = left;
+        left_out -= 1;
+        wrong -= u64::from(cell.mismatch.is_some());
+        tail.push(line);
+    }
+    if left_out > 0 {
+        report += &format!("\n[{left_out} cells left out, {wrong} of them wrong]");
+    }
+    report.extend(tail.iter().rev().flat_map(|line| ["\n", line]));
+    report
+}
+
+fn line(cell: &CellDiff<'_>) -> String {
+    let got = match cell.uncalculated {
+        Some(formula) => format!("={}", one_line(formula, VALUE_CHARACTERS)),
+        None => cell.got.shown(VALUE_CHARACTERS),
+    };
+    let result = cell.mismatch.map_or("right".to_owned(), |why| format!("wrong ({why})"));
+    format!(
+        "{}: got {got}, expected {}: {result}",
+        cell.place(),
+        cell.expected.shown(VALUE_CHARACTERS)
+    )
+}

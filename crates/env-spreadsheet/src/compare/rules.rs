@@ -1,0 +1,75 @@
+//! When two cell values count as the same.
+
+use std::borrow::Cow;
+use std::mem::discriminant;
+
+use crate::workbook::{CellValue, python_float};
+
+/// A value reduced to what the benchmark compares. Numbers are not rounded yet.
+#[derive(PartialEq)]
+enum Normal<'a> {
+    Blank,
+    Number(f64),
+    Text(Cow<'a, str>),
+    Date(i32),
+    Duration(i64),
+}
+
+impl CellValue {
+    /// Whether SpreadsheetBench counts the two values as the same.
+    ///
+    /// ```
+    /// use env_spreadsheet::CellValue;
+    ///
+    /// assert!(CellValue::Number(2.675).matches(&CellValue::Text(" 2.67 ".into())));
+    /// assert!(!CellValue::Text("Total".into()).matches(&CellValue::Text("total".into())));
+    /// ```
+    pub fn matches(&self, other: &Self) -> bool {
+        if self.is_blank() || other.is_blank() {
+            return self.is_blank() && other.is_blank();
+        }
+        match (self.normal(), other.normal()) {
+            (Normal::Number(a), Normal::Number(b)) => {
+                a == b || ((a - b).abs() < 0.02 && round_to_cents(a) == round_to_cents(b))
+            }
+            (a, b) => a == b,
+        }
+    }
+
+    /// Whether the benchmark sees the two as values of one kind.
+    pub(super) fn is_same_kind(&self, other: &Self) -> bool {
+        discriminant(&self.normal()) == discriminant(&other.normal())
+    }
+
+    fn normal(&self) -> Normal<'_> {
+        match *self {
+            Self::Empty => Normal::Blank,
+            Self::Number(number) => Normal::Number(number),
+            Self::Bool(value) => Normal::Number(u8::from(value).into()),
+            Self::Text(ref text) | Self::Error(ref text) => match python_float(text) {
+                Some(number) => Normal::Number(number),
+                None if text.is_empty() => Normal::Blank,
+                None => Normal::Text(Cow::Borrowed(text)),
+            },
+            Self::DateTime { days, millis } => Normal::Number(
+                (f64::from(days) + f64::from(millis / 1000) / 86_400.0).round_ties_even(),
+            ),
+            // The scorers cut three characters off Python's text: the seconds, or half the microseconds.
+            Self::Time { millis } => {
+                let mut text = self.to_string();
+                if millis % 1000 == 0 {
+                    text.truncate("HH:MM".len());
+                }
+                Normal::Text(Cow::Owned(text))
+            }
+            Self::Date { days } => Normal::Date(days),
+            Self::Duration { millis } => Normal::Duration(millis),
+        }
+    }
+}
+
+/// Python's `round(number, 2)`. Formatting works on the exact binary value, as Python does;
+/// multiplying by 100 would not.
+fn round_to_cents(number: f64) -> f64 {
+    format!("{number:.2}").parse().unwrap_or(number)
+}

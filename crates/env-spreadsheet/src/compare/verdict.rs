@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use super::diff::{Diff, UncalculatedFormula};
+use super::key::Expected;
+use super::{feedback, report};
+use crate::{Area, PositionError, WorkbookError};
+
+/// What came of comparing a prediction with its gold.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Finding {
+    /// The cells were compared. The case passes if none is wrong.
+    Compared(Diff),
+    /// The prediction is missing, corrupt or too large.
+    Unreadable(WorkbookError),
+    /// The prediction lacks this scored sheet.
+    SheetMissing(String),
+    /// The protocol cannot read the answer position, so no prediction passes under it.
+    PositionUnreadable(PositionError),
+}
+
+/// The result of one case.
+///
+/// All of it but [`Verdict::passed`] and [`Verdict::feedback`] may show gold, so keep the rest
+/// from the agent.
+#[derive(Debug)]
+pub struct Verdict {
+    pub(super) expected: Arc<Expected>,
+    pub(super) finding: Finding,
+}
+
+impl Verdict {
+    /// Whether every scored cell matches gold.
+    pub fn passed(&self) -> bool {
+        self.diff().is_some_and(|diff| diff.wrong_count() == 0)
+    }
+
+    /// What was found.
+    pub fn finding(&self) -> &Finding {
+        &self.finding
+    }
+
+    /// The cells side by side, if it came to comparing them.
+    pub fn diff(&self) -> Option<&Diff> {
+        match &self.finding {
+            Finding::Compared(diff) => Some(diff),
+            _ => None,
+        }
+    }
+
+    /// The areas that the protocol read from the answer position.
+    pub fn areas(&self) -> &[Area] {
+        &self.expected.areas
+    }
+
+    /// Whether the verdict is provisional: the protocol recalculates, and the prediction has
+    /// [`uncalculated`](Verdict::uncalculated) formulas. Recalculating can also turn a pass into
+    /// a failure.
+    pub fn needs_recalculation(&self) -> bool {
+        self.expected.protocol.recalculates() && self.uncalculated().next().is_some()
+    }
+
+    /// The prediction's formulas that bear on scored cells and have no trustworthy value.
+    pub fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
+        self.diff().into_iter().flat_map(Diff::uncalculated)
+    }
+
+    /// The result in one line, with the first wrong cell and its expected value.
+    pub fn reason(&self) -> String {
+        report::reason(self)
+    }
+
+    /// The cell report, in at most 12,000 characters. A longer one keeps its head and its tail.
+    pub fn report(&self) -> String {
+        report::cell_report(self)
+    }
+
+    /// What an agent may be told about a failure: which cells are wrong and what they hold, never
+    /// what they should hold. At most 3,000 characters; `None` for a pass.
+    pub fn feedback(&self) -> Option<String> {
+        (!self.passed()).then(|| feedback::describe(self))
+    }
+}

@@ -1,0 +1,144 @@
+//! Pairing the workbooks in a task's folder into cases.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::task::{CaseFile, Defect};
+
+/// What a task's folder holds. With a defect there are no cases.
+#[derive(Debug, Default)]
+pub(super) struct Cases {
+    pub(super) inputs: Vec<CaseFile>,
+    pub(super) golds: Vec<CaseFile>,
+    pub(super) defect: Option<Defect>,
+    pub(super) irregular: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Input,
+    Gold,
+}
+
+/// How closely a name follows the pattern. Of two files for one role, the closer one counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Exact,
+    Misspelt,
+    OtherId,
+    Bare,
+}
+
+struct Candidate {
+    role: Role,
+    fit: Fit,
+    name: String,
+    path: PathBuf,
+}
+
+pub(super) fn discover(folder: &Path, id: &str) -> Cases {
+    let mut cases = Cases::default();
+    if let Err(defect) = cases.fill(folder, id) {
+        return Cases { defect: Some(defect), irregular: cases.irregular, ..Cases::default() };
+    }
+    cases
+}
+
+impl Cases {
+    fn fill(&mut self, folder: &Path, id: &str) -> Result<(), Defect> {
+        let paths = list(folder).map_err(|error| Defect::UnreadableFolder(error.to_string()))?;
+        let mut by_case = BTreeMap::<u32, Vec<Candidate>>::new();
+        for path in paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let Some(stem) = workbook_stem(&name) else { continue };
+            match classify(&name, &stem, id) {
+                Some((case, role, fit)) => {
+                    by_case.entry(case).or_default().push(Candidate { role, fit, name, path });
+                }
+                None => self.irregular.push(format!("`{name}` belongs to no case, and is ignored")),
+            }
+        }
+        if by_case.is_empty() {
+            return Err(Defect::NoCases);
+        }
+        if !by_case.keys().zip(1..).all(|(case, expected)| *case == expected) {
+            let numbers: Vec<_> = by_case.keys().map(u32::to_string).collect();
+            self.irregular.push(format!("the cases are numbered {}", numbers.join(", ")));
+        }
+        for (case, mut files) in by_case {
+            files.sort_by_key(|file| file.fit);
+            let input = self.choose(case, &files, Role::Input)?.ok_or(Defect::NoInput(case))?;
+            let gold = self.choose(case, &files, Role::Gold)?.ok_or(Defect::NoGold(case))?;
+            self.inputs.push(input);
+            self.golds.push(gold);
+        }
+        Ok(())
+    }
+
+    fn choose(
+        &mut self,
+        case: u32,
+        files: &[Candidate],
+        role: Role,
+    ) -> Result<Option<CaseFile>, Defect> {
+        let mut files = files.iter().filter(|file| file.role == role);
+        let Some(Candidate { fit, name, path, .. }) = files.next() else { return Ok(None) };
+        for other in files {
+            if other.fit == *fit {
+                self.irregular.push(format!("`{name}` and `{}` play the same part", other.name));
+                return Err(Defect::Ambiguous(case));
+            }
+            self.irregular.push(format!("`{}` is ignored in favour of `{name}`", other.name));
+        }
+        self.irregular.extend(match fit {
+            Fit::Exact => None,
+            Fit::Misspelt => Some(format!("`{name}` has stray spaces, zeros or capitals")),
+            Fit::OtherId => Some(format!("`{name}` does not hold the task's id")),
+            Fit::Bare => Some(format!("`{name}` has no case number, and counts as case 1")),
+        });
+        Ok(Some(CaseFile { case, path: path.clone() }))
+    }
+}
+
+/// The entries of a folder, in the order of their names.
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = folder.read_dir()?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// The lower-case name of an `.xlsx` file, without its extension and outer spaces. `None` for
+/// other files, Excel's lock files and macOS's resource forks.
+pub(crate) fn workbook_stem(name: &str) -> Option<String> {
+    if name.starts_with("~$") || name.starts_with("._") {
+        return None;
+    }
+    Some(name.trim().to_lowercase().strip_suffix(".xlsx")?.trim().to_owned())
+}
+
+fn classify(name: &str, stem: &str, id: &str) -> Option<(u32, Role, Fit)> {
+    let Some((number, rest)) = stem.split_once('_') else {
+        return Some((1, role_of(stem)?, Fit::Bare));
+    };
+    let case = number.trim().parse().ok()?;
+    let (named, word) = rest.rsplit_once('_').unwrap_or(("", rest));
+    let word = word.trim();
+    let fit = if name == format!("{case}_{id}_{word}.xlsx") {
+        Fit::Exact
+    } else if named.trim() == id.to_lowercase() {
+        Fit::Misspelt
+    } else {
+        Fit::OtherId
+    };
+    Some((case, role_of(word)?, fit))
+}
+
+fn role_of(word: &str) -> Option<Role> {
+    match word {
+        "input" | "init" | "initial" => Some(Role::Input),
+        "answer" | "golden" => Some(Role::Gold),
+        _ => None,
+    }
+}

@@ -1,0 +1,128 @@
+//! Finding the script in a reply.
+
+use rollout_core::Turn;
+
+/// The script in a reply: its first block marked Python, else its first fenced block, else all
+/// of it. Text within `<think>` tags does not count.
+///
+/// ```
+/// use env_spreadsheet::extract_code;
+/// use rollout_core::Turn;
+///
+/// let reply = Turn::new("Install:\n```sh\npip install x\n```\nRun:\n```python\nprint(1)\n```");
+/// assert_eq!(extract_code(&reply), "print(1)\n");
+/// ```
+pub fn extract_code(reply: &Turn) -> String {
+    Script::of(reply).code
+}
+
+/// The script of a reply, which is empty if the reply is blank.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Script {
+    pub(super) code: String,
+    /// Whether it came from a code block. If not, it may well be prose.
+    pub(super) fenced: bool,
+}
+
+impl Script {
+    pub(super) fn of(reply: &Turn) -> Self {
+        // A script may itself mention the tags, as in `re.sub("</think>", ...)`.
+        let whole = reply.text.replace("\r\n", "\n");
+        let lower = whole.to_ascii_lowercase();
+        let before_code = &lower[..lower.find("```").unwrap_or(lower.len())];
+        let quoted_only = !before_code.contains("think>")
+            && blocks(&lower).iter().map(|block| block.body.matches("think>").count()).sum::<usize>()
+                == lower.matches("think>").count()
+            && !lower.lines().any(|line| line.trim_start().starts_with("</think>"));
+        let text = if quoted_only { whole } else { reply.visible_text().replace("\r\n", "\n") };
+
+        let blocks = blocks(&text);
+        match blocks.iter().find(|block| block.is_python()).or(blocks.first()) {
+            Some(block) => Self { code: tidy(block.body), fenced: true },
+            None => Self { code: tidy(&text), fenced: false },
+        }
+    }
+}
+
+struct Block<'a> {
+    language: &'a str,
+    body: &'a str,
+}
+
+impl Block<'_> {
+    fn is_python(&self) -> bool {
+        ["python", "python3", "py", "py3"].iter().any(|name| self.language.eq_ignore_ascii_case(name))
+    }
+}
+
+/// An opening fence. Models also put one at the end of a sentence, which Markdown would not allow.
+struct Fence<'a> {
+    mark: char,
+    length: usize,
+    indent: usize,
+    language: &'a str,
+}
+
+impl<'a> Fence<'a> {
+    fn opening(line: &'a str) -> Option<Self> {
+        let (mark, at) = match line.trim_start().starts_with("~~~") {
+            true => ('~', indent_of(line)),
+            false => ('`', line.find("```")?),
+        };
+        let info = line[at..].trim_start_matches(mark);
+        let in_sentence = at > indent_of(line) && info.split_whitespace().nth(1).is_some();
+        if info.contains(mark) || in_sentence {
+            return None;
+        }
+        let mut words = info.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let (length, language) = (line.len() - at - info.len(), words.next().unwrap_or_default());
+        Some(Self { mark, length, indent: indent_of(line), language })
+    }
+
+    /// How much of `line` is still code, if the line closes the block.
+    fn closed_by(&self, line: &str) -> Option<usize> {
+        let marks = |text: &str| text.len() - text.trim_start_matches(self.mark).len();
+        let (line, indent) = (line.trim_end(), indent_of(line));
+        let code = line.trim_end_matches(self.mark);
+        let alone = marks(line.trim_start()) >= self.length;
+        // A fence set well in from the opening one belongs to the code, as in a docstring.
+        if alone {
+            return (indent < self.indent + 4).then_some(0);
+        }
+        let trailing = self.mark == '`' && line.len() - code.len() >= self.length;
+        (trailing && !code.contains(['`', '#'])).then_some(code.len())
+    }
+}
+
+fn blocks(text: &str) -> Vec<Block<'_>> {
+    let mut blocks = Vec::new();
+    let mut open: Option<(Fence<'_>, usize)> = None;
+    let mut at = 0;
+    for line in text.split_inclusive('\n') {
+        match &open {
+            None => open = Fence::opening(line).map(|fence| (fence, at + line.len())),
+            Some((fence, start)) => {
+                if let Some(code) = fence.closed_by(line) {
+                    blocks.push(Block { language: fence.language, body: &text[*start..at + code] });
+                    open = None;
+                }
+            }
+        }
+        at += line.len();
+    }
+    if let Some((fence, start)) = open {
+        blocks.push(Block { language: fence.language, body: &text[start..] });
+    }
+    blocks
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+/// Drops outer blank lines, and the margin of a block that stood in a list.
+fn tidy(body: &str) -> String {
+    let lines: Vec<_> = body.trim_end().lines().skip_while(|line| line.trim().is_empty()).collect();
+    let margin = lines.first().map_or("", |line| &line[..indent_of(line)]);
+    lines.iter().flat_map(|line| [line.strip_prefix(margin).unwrap_or(line), "\n"]).collect()
+}

@@ -1,0 +1,149 @@
+//! The zip container. Every size that it declares is checked before use and enforced during use.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use flate2::bufread::DeflateDecoder;
+use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder, ZipSliceArchive};
+
+use super::error::{Result, WorkbookError};
+
+const MAX_FILE_BYTES: u64 = 100 << 20;
+const MAX_UNPACKED_BYTES: u64 = 512 << 20;
+const MAX_PARTS: usize = 50_000;
+
+struct Entry {
+    place: ZipArchiveEntryWayfinder,
+    method: CompressionMethod,
+    size: u64,
+    crc: u32,
+}
+
+pub(super) struct Archive {
+    zip: ZipSliceArchive<Vec<u8>>,
+    entries: HashMap<String, Entry>,
+    /// Many sheets may name one part, so opened sizes are summed as well as declared ones.
+    opened: Cell<u64>,
+}
+
+impl Archive {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let bytes = read_file(path)?;
+        let refusal = what_else(&bytes);
+        let zip = ZipArchive::from_slice(bytes).map_err(|_| refusal.clone())?;
+        let mut entries = HashMap::new();
+        let mut unpacked = 0;
+        for (count, header) in zip.entries().enumerate() {
+            let header = header.map_err(|_| refusal.clone())?;
+            if count == MAX_PARTS {
+                return Err(WorkbookError::TooLarge(format!("over {MAX_PARTS} parts")));
+            }
+            let entry = Entry {
+                place: header.wayfinder(),
+                method: header.compression_method(),
+                size: header.uncompressed_size_hint(),
+                crc: header.crc32(),
+            };
+            unpacked = add_unpacked(unpacked, entry.size)?;
+            let name = String::from_utf8_lossy(header.file_path().as_ref()).replace('\\', "/");
+            entries.insert(name, entry);
+        }
+        // An .xls may embed its theme as a zip archive.
+        if refusal == WorkbookError::LegacyXls {
+            return Err(refusal);
+        }
+        Ok(Self { zip, entries, opened: Cell::new(0) })
+    }
+
+    pub(super) fn contains(&self, name: &str) -> bool {
+        self.entries.contains_key(name)
+    }
+
+    pub(super) fn part(&self, name: &str) -> Result<Part<'_>> {
+        let (name, entry) = self
+            .entries
+            .get_key_value(name)
+            .ok_or_else(|| WorkbookError::damaged(name, "the archive does not hold it"))?;
+        self.opened.set(add_unpacked(self.opened.get(), entry.size)?);
+        let packed = self.zip.get_entry(entry.place);
+        let packed = packed.map_err(|error| WorkbookError::damaged(name, error))?.data();
+        let source: Box<dyn Read> = match entry.method {
+            CompressionMethod::STORE => Box::new(packed),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
+            other => {
+                return Err(WorkbookError::damaged(name, format!("it is packed with {other}")));
+            }
+        };
+        Ok(Part {
+            name,
+            source,
+            left: entry.size,
+            crc: crc32fast::Hasher::new(),
+            expected_crc: entry.crc,
+        })
+    }
+}
+
+/// One file of the archive, unpacked as it is read.
+pub(super) struct Part<'a> {
+    pub(super) name: &'a str,
+    source: Box<dyn Read + 'a>,
+    /// Declared bytes that have not been read yet.
+    pub(super) left: u64,
+    crc: crc32fast::Hasher,
+    expected_crc: u32,
+}
+
+impl Part<'_> {
+    /// Reads into a buffer that is not empty. Returns 0 at the end, once the checksum has matched.
+    pub(super) fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let damaged = |cause: &str| WorkbookError::damaged(self.name, cause);
+        let count = self.source.read(buffer).map_err(|_| damaged("it cannot be unpacked"))?;
+        self.left = (self.left.checked_sub(count as u64))
+            .ok_or_else(|| damaged("it unpacks to more than its declared size (a zip bomb?)"))?;
+        self.crc.update(&buffer[..count]);
+        if count == 0 && self.crc.clone().finalize() != self.expected_crc {
+            return Err(damaged("its checksum is wrong"));
+        }
+        Ok(count)
+    }
+}
+
+fn add_unpacked(total: u64, size: u64) -> Result<u64> {
+    Some(total.saturating_add(size))
+        .filter(|&total| total <= MAX_UNPACKED_BYTES)
+        .ok_or(WorkbookError::UnpacksTooLarge { limit: MAX_UNPACKED_BYTES })
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    // Asked before opening, because opening a named pipe blocks.
+    let metadata = fs::metadata(path).map_err(WorkbookError::from_io)?;
+    if !metadata.is_file() {
+        return Err(WorkbookError::NotAFile);
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(WorkbookError::TooLarge(format!("the file is over {limit} MiB")));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)
+        .and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes))
+        .map_err(WorkbookError::from_io)?;
+    Ok(bytes)
+}
+
+/// What a file is, judged by its first bytes, should it prove not to be a zip archive.
+fn what_else(bytes: &[u8]) -> WorkbookError {
+    let is_text = |byte: &u8| *byte >= b' ' || byte.is_ascii_whitespace();
+    match bytes {
+        [] => WorkbookError::Empty,
+        [b'P', b'K', 0..=8, ..] => WorkbookError::Truncated,
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => WorkbookError::LegacyXls,
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => WorkbookError::PlainText,
+        _ if bytes.iter().take(256).all(is_text) => WorkbookError::PlainText,
+        _ => WorkbookError::NotXlsx("it is not a zip archive"),
+    }
+}

@@ -1,0 +1,48 @@
+use super::error::{Result, WorkbookError};
+
+const MAX_STEPS: u64 = 200_000_000;
+
+/// Bounds the memory held, and the work done beyond parsing, for one workbook.
+pub(crate) struct Budget {
+    limit: usize,
+    held: usize,
+    steps: u64,
+}
+
+impl Budget {
+    /// For a workbook that the dataset supplies.
+    pub(crate) fn trusted() -> Self {
+        Self { limit: 1 << 30, held: 0, steps: 0 }
+    }
+
+    /// For a workbook that a model made. A right answer may need as much as its gold, `reference`.
+    pub(crate) fn untrusted(reference: usize) -> Self {
+        Self { limit: (64 << 20) + 2 * reference, held: 0, steps: 0 }
+    }
+
+    pub(crate) fn held(&self) -> usize {
+        self.held
+    }
+
+    #[inline]
+    pub(super) fn hold(&mut self, bytes: usize) -> Result<()> {
+        self.held += bytes;
+        if self.held > self.limit {
+            let limit = self.limit >> 20;
+            return Err(WorkbookError::TooLarge(format!(
+                "its cells need over {limit} MiB of memory"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn work(&mut self, steps: usize) -> Result<()> {
+        self.steps += steps as u64;
+        if self.steps > MAX_STEPS {
+            return Err(WorkbookError::TooLarge(
+                "too many overlapping merged or linked ranges".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! Reads chosen cells of an `.xlsx` file as openpyxl 3.1 does with `data_only=True`.
+//!
+//! The XML is read directly, because calamine's reader gives other values than openpyxl, loads
+//! every string and style up front and has no bound on memory. `tests/it/calamine.rs` shows where
+//! it differs. calamine expands shared formulas.
+
+mod address;
+mod archive;
+mod budget;
+mod dates;
+mod error;
+mod markup;
+mod overlay;
+mod package;
+mod sheet;
+mod strings;
+mod styles;
+mod text;
+mod value;
+mod window;
+mod xml;
+
+use std::path::Path;
+
+pub use address::{CellAddress, CellRange};
+pub(crate) use address::{MAX_COLUMN, MAX_OPENPYXL_COLUMN, MAX_ROW, parse_column, parse_digits};
+pub(crate) use budget::Budget;
+pub use error::WorkbookError;
+pub(crate) use package::Sheet;
+pub(crate) use text::{ascii_digit, clip, one_line, python_float, quoted};
+pub use value::CellValue;
+
+use archive::Archive;
+use error::Result;
+use package::Package;
+use sheet::{RawSheet, SheetReader};
+use styles::Format;
+
+#[derive(Debug)]
+pub(crate) struct Cell {
+    pub(crate) at: CellAddress,
+    pub(crate) value: CellValue,
+}
+
+#[derive(Debug)]
+pub(crate) struct Formula {
+    pub(crate) at: CellAddress,
+    /// Without the leading `=`.
+    pub(crate) text: String,
+    /// The cells that it fills, if it is an array formula.
+    pub(crate) fills: Option<CellRange>,
+    /// Whether its stored value is a real result.
+    pub(crate) has_value: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Skip rows outside the ranges. Keep the formulas with no value that bear on the ranges.
+    Score,
+    /// Visit every cell. Keep the formulas in the ranges, and the first few with no value.
+    Survey,
+}
+
+/// What was read from one sheet.
+#[derive(Debug, Default)]
+pub(crate) struct SheetCells {
+    /// Sorted by address. Cells with no value may be absent.
+    pub(crate) cells: Vec<Cell>,
+    /// Sorted by address.
+    pub(crate) formulas: Vec<Formula>,
+    /// The extent of the rows that were visited; 0 if they had no cell.
+    pub(crate) last_row: u32,
+    pub(crate) last_column: u32,
+    /// How many formulas a survey found with no value.
+    pub(crate) uncalculated: u64,
+}
+
+impl SheetCells {
+    /// The cells in a range that are not blank, row by row.
+    pub(crate) fn within(&self, range: CellRange) -> impl Iterator<Item = &Cell> {
+        let span = &self.cells[overlay::span(&self.cells, range)];
+        span.iter().filter(move |cell| range.contains(cell.at) && !cell.value.is_blank())
+    }
+
+    pub(crate) fn formula_at(&self, at: CellAddress) -> Option<&Formula> {
+        let index = self.formulas.binary_search_by_key(&at, |formula| formula.at).ok()?;
+        self.formulas.get(index)
+    }
+}
+
+pub(crate) struct Workbook {
+    archive: Archive,
+    package: Package,
+}
+
+impl Workbook {
+    pub(crate) fn open(path: &Path, budget: &mut Budget) -> Result<Self> {
+        let archive = Archive::open(path)?;
+        let package = Package::read(&archive, budget)?;
+        Ok(Self { archive, package })
+    }
+
+    /// The sheets in tab order. There is at least one.
+    pub(crate) fn sheets(&self) -> &[Sheet] {
+        &self.package.sheets
+    }
+
+    pub(crate) fn into_sheets(self) -> Vec<Sheet> {
+        self.package.sheets
+    }
+
+    /// Reads some ranges of each sheet, then only the strings and styles that their cells use.
+    pub(crate) fn read(
+        &self,
+        wanted: &[(&Sheet, &[CellRange])],
+        purpose: Purpose,
+        budget: &mut Budget,
+    ) -> Result<Vec<SheetCells>> {
+        let mut sheets = Vec::with_capacity(wanted.len());
+        for &(sheet, ranges) in wanted {
+            sheets.push(if ranges.is_empty() {
+                RawSheet::default()
+            } else {
+                let part = self.archive.part(&sheet.part)?;
+                SheetReader::read(part, ranges, purpose, self.package.never_calculated, budget)?
+            });
+        }
+        self.fill_strings(&mut sheets, budget)?;
+        self.apply_formats(&mut sheets, budget)?;
+        let finish = |(raw, &(sheet, ranges)): (RawSheet, &(&Sheet, &[CellRange]))| {
+            let mut read = raw.sheet;
+            if raw.unordered {
+                // Of two cells with one address, the later counts.
+                read.cells.reverse();
+                read.cells.sort_by_key(|cell| cell.at);
+                read.cells.dedup_by_key(|cell| cell.at);
+                read.cells.retain(|cell| cell.value != CellValue::Empty);
+            }
+            read.formulas.sort_unstable_by_key(|formula| formula.at);
+            let links =
+                |budget: &mut Budget| package::relationships(&self.archive, &sheet.part, budget);
+            raw.overlays.apply(&mut read.cells, ranges, budget, links)?;
+            Ok(read)
+        };
+        sheets.into_iter().zip(wanted).map(finish).collect()
+    }
+
+    fn fill_strings(&self, sheets: &mut [RawSheet], budget: &mut Budget) -> Result<()> {
+        let mut wanted: Vec<u32> =
+            sheets.iter().flat_map(|raw| &raw.strings).map(|&(_, index)| index).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        wanted.sort_unstable();
+        wanted.dedup();
+        let part = (self.package.shared_strings.as_deref())
+            .ok_or_else(|| WorkbookError::damaged("the workbook", "it has no shared strings"))?;
+        let texts = strings::read_shared(self.archive.part(part)?, &wanted, budget)?;
+        for raw in sheets {
+            for &(place, index) in &raw.strings {
+                let text = &texts[wanted.partition_point(|&other| other < index)];
+                raw.sheet.cells[place as usize].value = CellValue::Text(text.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_formats(&self, sheets: &mut [RawSheet], budget: &mut Budget) -> Result<()> {
+        let Some(last) = sheets.iter().flat_map(|raw| &raw.numbers).map(|&(_, style)| style).max()
+        else {
+            return Ok(());
+        };
+        let formats = styles::read(&self.archive, last, budget)?;
+        if formats.len() <= last as usize {
+            return Err(WorkbookError::damaged(
+                styles::PART,
+                format!("a cell has style {last}, which it lacks"),
+            ));
+        }
+        for raw in sheets {
+            for &(place, style) in &raw.numbers {
+                let value = &mut raw.sheet.cells[place as usize].value;
+                let converted = match (formats[style as usize], &*value) {
+                    (Format::Date, &CellValue::Number(serial)) => {
+                        dates::date_from_serial(serial, self.package.epoch)
+                    }
+                    (Format::Duration, &CellValue::Number(serial)) => {
+                        dates::duration_from_serial(serial)
+                    }
+                    _ => continue,
+                };
+                *value = converted.unwrap_or_else(|| CellValue::Error("#VALUE!".into()));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Merged ranges and hyperlinks. They follow the cells in a sheet, yet change what the cells hold.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::budget::Budget;
+use super::error::Result;
+use super::package::Relationship;
+use super::xml::{Element, Xml};
+use super::{Cell, CellAddress, CellRange, CellValue};
+
+struct Link {
+    range: CellRange,
+    id: Option<String>,
+    location: Option<String>,
+}
+
+/// The merged ranges and links that touch the wanted cells.
+#[derive(Default)]
+pub(super) struct Overlays {
+    merges: Vec<CellRange>,
+    links: Vec<Link>,
+}
+
+impl Overlays {
+    pub(super) fn read_merges(
+        &mut self,
+        xml: &mut Xml<'_>,
+        list: Element,
+        wanted: &[CellRange],
+        budget: &mut Budget,
+    ) -> Result<()> {
+        while xml.child(list)?.is_some() {
+            if let Some(range) = own_range(xml)?.filter(|range| touches(*range, wanted)) {
+                budget.hold(2 * size_of::<CellRange>())?;
+                self.merges.push(range);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_links(
+        &mut self,
+        xml: &mut Xml<'_>,
+        list: Element,
+        wanted: &[CellRange],
+        budget: &mut Budget,
+    ) -> Result<()> {
+        while xml.child(list)?.is_some() {
+            let Some(mut range) = own_range(xml)? else { continue };
+            if range.first == range.last {
+                // A link on one cell of a merged range belongs to the range's first cell.
+                budget.work(self.merges.len())?;
+                if let Some(merge) = self.merges.iter().find(|merge| merge.contains(range.first)) {
+                    range = CellRange { first: merge.first, last: merge.first };
+                }
+            }
+            if touches(range, wanted) {
+                let id = xml.attribute(":id")?.map(String::from);
+                let location = xml.attribute("location")?.map(String::from);
+                budget.hold(
+                    [&id, &location].into_iter().flatten().map(String::len).sum::<usize>() + 192,
+                )?;
+                self.links.push(Link { range, id, location });
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies both to sorted cells: a linked cell with no value reads as its link's target, and
+    /// a merged cell other than the first reads as empty.
+    pub(super) fn apply(
+        &self,
+        cells: &mut Vec<Cell>,
+        wanted: &[CellRange],
+        budget: &mut Budget,
+        relationships: impl Fn(&mut Budget) -> Result<HashMap<String, Relationship>>,
+    ) -> Result<()> {
+        let mut targets = None;
+        let mut filled = BTreeMap::new();
+        for link in &self.links {
+            let mut empty = Vec::new();
+            for range in wanted.iter().filter_map(|range| range.intersection(link.range)) {
+                for row in range.first.row..=range.last.row {
+                    for column in range.first.column..=range.last.column {
+                        let at = CellAddress { row, column };
+                        budget.work(20)?;
+                        if cells.binary_search_by_key(&at, |cell| cell.at).is_err() {
+                            budget.hold(4 * size_of::<Cell>())?;
+                            empty.push(at);
+                        }
+                    }
+                }
+            }
+            if empty.is_empty() {
+                continue;
+            }
+            if link.id.is_some() && targets.is_none() {
+                targets = Some(relationships(budget)?);
+            }
+            let target = link.id.as_ref().and_then(|id| Some(&targets.as_ref()?.get(id)?.target));
+            if let Some(text) =
+                target.filter(|target| !target.is_empty()).or(link.location.as_ref())
+            {
+                budget.hold(text.len())?;
+                let text = Arc::<str>::from(text.as_str());
+                for at in empty {
+                    filled.entry(at).or_insert_with(|| CellValue::Text(text.clone()));
+                }
+            }
+        }
+        if !filled.is_empty() {
+            cells.extend(filled.into_iter().map(|(at, value)| Cell { at, value }));
+            cells.sort_unstable_by_key(|cell| cell.at);
+        }
+        for merge in &self.merges {
+            let span = span(cells, *merge);
+            budget.work(span.len())?;
+            for cell in &mut cells[span] {
+                if cell.at != merge.first && merge.contains(cell.at) {
+                    cell.value = CellValue::Empty;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The stretch of sorted cells from a range's first cell to its last.
+pub(super) fn span(cells: &[Cell], range: CellRange) -> Range<usize> {
+    cells.partition_point(|cell| cell.at < range.first)
+        ..cells.partition_point(|cell| cell.at <= range.last)
+}
+
+fn own_range(xml: &Xml<'_>) -> Result<Option<CellRange>> {
+    Ok(xml.attribute("ref")?.and_then(|text| CellRange::parse(&text)))
+}
+
+fn touches(range: CellRange, wanted: &[CellRange]) -> bool {
+    wanted.iter().any(|wanted| wanted.intersection(range).is_some())
+}

@@ -1,0 +1,97 @@
+//! A sliding view of a part's bytes, always in UTF-8.
+
+use encoding_rs::{Encoding, UTF_8};
+use memchr::memmem;
+
+use super::archive::Part;
+use super::error::{Result, WorkbookError};
+
+const USUAL_BYTES: usize = 128 << 10;
+/// Bounds one tag or one run of text, and a whole part that is not in UTF-8.
+pub(super) const MAX_BYTES: usize = 16 << 20;
+
+pub(super) struct Window<'a> {
+    pub(super) part: Part<'a>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    finished: bool,
+}
+
+impl<'a> Window<'a> {
+    pub(super) fn new(part: Part<'a>) -> Result<Self> {
+        let buffer = vec![0; part.left.min(USUAL_BYTES as u64) as usize + 1];
+        let mut window = Self { part, buffer, start: 0, end: 0, finished: false };
+        window.extend()?;
+        if let Some(encoding) = foreign_encoding(window.unread()) {
+            while window.extend()? {}
+            window.buffer = encoding.decode(window.unread()).0.into_owned().into_bytes();
+            window.end = window.buffer.len();
+        }
+        Ok(window)
+    }
+
+    #[inline]
+    pub(super) fn unread(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    #[inline]
+    pub(super) fn consume(&mut self, count: usize) {
+        self.start += count;
+    }
+
+    /// The last `count` consumed bytes. They last until the window is extended.
+    #[inline]
+    pub(super) fn behind(&self, count: usize) -> &[u8] {
+        &self.buffer[self.start - count..self.start]
+    }
+
+    /// Adds to the unread bytes. Returns false if the part has no more.
+    pub(super) fn extend(&mut self) -> Result<bool> {
+        if self.finished {
+            return Ok(false);
+        }
+        self.buffer.copy_within(self.start..self.end, 0);
+        self.end -= self.start;
+        self.start = 0;
+        if self.end >= MAX_BYTES {
+            let limit = MAX_BYTES >> 20;
+            return Err(WorkbookError::TooLarge(format!("a tag or text is over {limit} MiB")));
+        }
+        // Doubling keeps the rescanning of one long tag linear.
+        if self.end > self.buffer.len() / 2 {
+            self.buffer.resize((self.end * 2).min(MAX_BYTES), 0);
+        }
+        let before = self.end;
+        while self.end < self.buffer.len() && !self.finished {
+            let count = self.part.read(&mut self.buffer[self.end..])?;
+            self.end += count;
+            self.finished = count == 0;
+        }
+        Ok(self.end > before)
+    }
+
+    /// Unpacks the rest, so that the part's size and checksum are verified.
+    pub(super) fn drain(&mut self) -> Result<()> {
+        loop {
+            self.start = self.end;
+            if !self.extend()? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn foreign_encoding(head: &[u8]) -> Option<&'static Encoding> {
+    let declared = || {
+        let rest = head.strip_prefix(b"<?xml")?;
+        let declaration = &rest[..memchr::memchr(b'>', rest)?];
+        let value = &declaration[memmem::find(declaration, b"encoding")?..];
+        let label = value.split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
+        // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+        Encoding::for_label(label).filter(|encoding| encoding.is_ascii_compatible())
+    };
+    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
+    marked.or_else(declared).filter(|&encoding| encoding != UTF_8)
+}
