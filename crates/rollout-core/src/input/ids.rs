@@ -1,0 +1,70 @@
+//! Lists of task ids.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::json;
+use super::record::{first_text, same_name};
+use super::table::Table;
+use super::text::{Source, trim};
+use crate::{Error, TaskId};
+
+const ID: [&str; 3] = ["id", "uid", "task_id"];
+
+/// Reads a list of task ids, in order and without repeats. An empty list is refused.
+///
+/// The file has one id a line, with `#` comments and quotes if wanted. Or it is JSON or JSON Lines
+/// of ids or of objects with an `id`, or a table with an `id` column.
+pub fn read_ids(path: &Path) -> Result<Vec<TaskId>, Error> {
+    let source = Source::read(path)?;
+    let mut ids: Vec<TaskId> = Vec::new();
+    if let Some(entries) = json::entries(&source, &ID)? {
+        for (number, entry) in (1..).zip(entries) {
+            let id = match json::fields(entry.json) {
+                Some(fields) => first_text(&fields, &ID).or(entry.key.as_deref()).map(TaskId::from),
+                None if entry.json.starts_with('[') => None,
+                None => Some(trim(&json::text(entry.json)).into()),
+            };
+            let problem = || format!("entry {number} is neither an id nor an object with an `id`");
+            let id = id.filter(|id| !id.as_str().is_empty());
+            ids.push(id.ok_or_else(|| source.error_at(source.offset(entry.json), problem()))?);
+        }
+    } else if let Some((column, table)) = id_column(&source) {
+        let is_alone = table.header.len() == 1;
+        for row in table {
+            let row = row?;
+            match row.cells.get(column).map(|cell| trim(cell)).filter(|id| !id.is_empty()) {
+                Some(id) if is_alone => ids.extend(on_line(id)),
+                Some(id) => ids.push(id.into()),
+                None => return Err(source.error_at(row.offset, "the id is empty")),
+            }
+        }
+    } else {
+        ids.extend(source.text.lines().filter_map(on_line));
+    }
+    let mut seen = HashSet::new();
+    ids.retain(|id| seen.insert(id.clone()));
+    if ids.is_empty() { Err(Error::input(path, "lists no ids")) } else { Ok(ids) }
+}
+
+fn id_column<'a>(source: &'a Source) -> Option<(usize, Table<'a>)> {
+    let table = Table::find(source, &[&ID]).ok()?;
+    // `# id` is a comment, not a header.
+    let is = |name, cell: &str| same_name(name, cell) && !cell.starts_with('#');
+    let column = ID.iter().find_map(|name| table.header.iter().position(|cell| is(name, cell)))?;
+    Some((column, table))
+}
+
+fn on_line(line: &str) -> Option<TaskId> {
+    let line = trim(line);
+    let quoted = [('"', '"'), ('\'', '\''), ('“', '”')].into_iter().find_map(|(open, close)| {
+        Some(line.strip_prefix(open)?.rsplit_once(close)?.0.replace("\"\"", "\""))
+    });
+    let id = quoted.as_deref().unwrap_or_else(|| {
+        let starts_comment = |&at: &usize| at == 0 || line[..at].ends_with(char::is_whitespace);
+        let end =
+            line.match_indices('#').map(|(at, _)| at).find(starts_comment).unwrap_or(line.len());
+        trim(&line[..end]).trim_end_matches([',', ';'])
+    });
+    Some(trim(id)).filter(|id| !id.is_empty()).map(TaskId::from)
+}

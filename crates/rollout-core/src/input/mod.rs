@@ -1,0 +1,11 @@
+//! Reading the files that people type and save. Benchmark crates load their datasets with these.
+
+mod ids;
+mod json;
+mod record;
+mod table;
+mod text;
+
+pub use self::ids::read_ids;
+pub use self::record::{Record, read_records};
+pub use self::text::read_text;

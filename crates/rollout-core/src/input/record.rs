@@ -1,0 +1,191 @@
+//! Records with named fields, whatever the file's format.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+
+use super::json;
+use super::table::Table;
+use super::text::{Source, line_at, trim};
+use crate::{Error, TaskId};
+
+/// Reads a file of records, and makes a value of each with `make`.
+///
+/// The file may be a JSON list, such a list under `data`, an object of records keyed by id, JSON
+/// Lines, or a table cut at commas, tabs, semicolons or bars. A table may have a `sep=` line, up
+/// to 50 title rows, blank rows and repeats of its header.
+///
+/// `id` holds the names that the id goes by, best first. Each group in `required` does so for a
+/// field that every record must have, though it may be empty. Names are matched on their letters
+/// and digits alone, in any case. A missing or repeated id is refused, and so is an empty file.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("questions.csv");
+/// std::fs::write(&path, "My questions\n\nUID;Ground Truth\n7;1.50\n")?;
+/// let answer = ["answer", "ground_truth"];
+/// let rows = rollout_core::input::read_records(&path, &["uid", "id"], &[&answer], |record| {
+///     Ok(format!("{}: {}", record.id(), record.require(&answer)?))
+/// })?;
+/// assert_eq!(rows, ["7: 1.50"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn read_records<T>(
+    path: &Path,
+    id: &[&str],
+    required: &[&[&str]],
+    mut make: impl FnMut(&Record<'_>) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    let source = &Source::read(path)?;
+    let mut made = Vec::new();
+    let mut seen = HashMap::new();
+    let mut add = |place: Place, key: Option<&str>, fields: &[Field]| {
+        let own_id = first_text(fields, id).or(key.map(trim)).filter(|id| !id.is_empty());
+        let own_id = own_id
+            .ok_or_else(|| place.error(source, format!("{} is missing or empty", either(id))))?;
+        let record = Record { source, place, id: own_id.into(), fields };
+        if let Some(first) = seen.insert(record.id.clone(), place) {
+            let problem = format!(
+                "the id `{own_id}` is repeated; it is first used on {}",
+                first.name(source)
+            );
+            return Err(place.error(source, problem));
+        }
+        record.check(id, required)?;
+        made.push(make(&record)?);
+        Ok(())
+    };
+    if let Some(entries) = json::entries(source, id)? {
+        for (number, entry) in (1..).zip(entries) {
+            let place = Place { offset: source.offset(entry.json), number: Some(number) };
+            let fields = json::fields(entry.json).ok_or_else(|| {
+                place.error(source, format!("expected an object, not {:.40}", entry.json))
+            })?;
+            add(place, entry.key.as_deref(), &fields)?;
+        }
+    } else {
+        let wanted: Vec<_> = [id].into_iter().chain(required.iter().copied()).collect();
+        let table = Table::find(source, &wanted)?;
+        let header = table.header.clone();
+        for row in table {
+            let row = row?;
+            let cells = row.cells.into_iter().chain(std::iter::repeat(Cow::Borrowed("")));
+            let fields: Vec<_> = header
+                .iter()
+                .zip(cells)
+                .map(|(name, value)| Field { name: Cow::Borrowed(name), value })
+                .collect();
+            add(Place { offset: row.offset, number: None }, None, &fields)?;
+        }
+    }
+    if made.is_empty() { Err(Error::input(path, "holds no records")) } else { Ok(made) }
+}
+
+/// A row of a table, or a JSON object. See [`read_records`].
+pub struct Record<'a> {
+    source: &'a Source<'a>,
+    place: Place,
+    id: TaskId,
+    fields: &'a [Field<'a>],
+}
+
+impl Record<'_> {
+    /// Its id, unique in the file.
+    pub fn id(&self) -> &TaskId {
+        &self.id
+    }
+
+    /// The first of these fields that is not empty or null, without outer blank space. A JSON
+    /// number, list or object is given as it is written, so `1.50` stays `1.50`.
+    pub fn text(&self, names: &[&str]) -> Option<&str> {
+        first_text(self.fields, names)
+    }
+
+    /// Like [`text`](Self::text), for a field that may not be empty.
+    pub fn require(&self, names: &[&str]) -> Result<&str, Error> {
+        self.text(names).ok_or_else(|| self.error(format!("{} is empty", either(names))))
+    }
+
+    /// The items of a field that is a JSON list, in a table's cell too; otherwise `None`.
+    pub fn list(&self, names: &[&str]) -> Option<Vec<String>> {
+        let items = json::items(self.text(names)?)?;
+        Some(items.into_iter().map(|item| trim(&json::text(item)).to_owned()).collect())
+    }
+
+    /// An error that names the file, this record's place and id, and `problem`.
+    pub fn error(&self, problem: impl fmt::Display) -> Error {
+        Error::input(
+            self.source.path,
+            format!("{} (id `{}`): {problem}", self.place.name(self.source), self.id),
+        )
+    }
+
+    fn check(&self, id: &[&str], required: &[&[&str]]) -> Result<(), Error> {
+        for name in id.iter().chain(required.iter().copied().flatten()) {
+            let mut values = values(self.fields, name).filter(|value| !value.is_empty());
+            if let Some(first) = values.next()
+                && values.any(|other| other != first)
+            {
+                return Err(self.error(format!("`{name}` is given twice, with different values")));
+            }
+        }
+        let has = |name: &&str| values(self.fields, name).next().is_some();
+        match required.iter().find(|names| !names.iter().any(has)) {
+            Some(names) => Err(self.error(format!("no field {}", either(names)))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Record<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.fields.iter().map(|field| (&field.name, &field.value))).finish()
+    }
+}
+
+pub(super) struct Field<'a> {
+    pub(super) name: Cow<'a, str>,
+    pub(super) value: Cow<'a, str>,
+}
+
+fn values<'a>(fields: &'a [Field], name: &str) -> impl Iterator<Item = &'a str> {
+    fields.iter().filter(move |field| same_name(name, &field.name)).map(|field| trim(&field.value))
+}
+
+pub(super) fn first_text<'a>(fields: &'a [Field], names: &[&str]) -> Option<&'a str> {
+    names.iter().flat_map(|name| values(fields, name)).find(|value| !value.is_empty())
+}
+
+/// Lines are counted only for an error, which keeps reading linear.
+#[derive(Clone, Copy)]
+struct Place {
+    offset: usize,
+    /// A JSON file may have all its records on one line.
+    number: Option<usize>,
+}
+
+impl Place {
+    fn name(self, source: &Source) -> String {
+        let line = line_at(&source.text, self.offset);
+        match self.number {
+            Some(number) if number != line => format!("line {line}, record {number}"),
+            _ => format!("line {line}"),
+        }
+    }
+
+    fn error(self, source: &Source, problem: String) -> Error {
+        Error::input(source.path, format!("{}: {problem}", self.name(source)))
+    }
+}
+
+pub(super) fn same_name(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
+pub(super) fn either(names: &[&str]) -> String {
+    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or ")
+}
