@@ -1,1 +1,69 @@
-//! Confined child processes and a warm Python runner for Rollout.
+//! Runs model-written code on the user's machine, with no root, container or namespace.
+//!
+//! A child of a [`Sandbox`] can read system libraries and use its own folder. It has no keys, no
+//! network and no sight of other files; its [`Limits`] are enforced; and nothing that it starts
+//! outlives it or this process. A [`Runner`] keeps one [`Python`] warm, with openpyxl and pandas
+//! loaded, and forks such a child for each [`Script`].
+//!
+//! Whatever a child does, crashes and spent limits included, is an `Ok(`[`Finished`]`)`. An
+//! [`Error`] means that the child got no fair run.
+//!
+//! ```
+//! use rollout_sandbox::{Python, Runner, Sandbox, Script};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # if !cfg!(target_os = "linux") { return Ok(()); }
+//! let sandbox = Sandbox::confined().await?;
+//! let runner = Runner::start(&sandbox, &Python::find(None).await?)?;
+//!
+//! let folder = sandbox.scratch().await?;
+//! let script = Script::new("open(OUTPUT_PATH, 'w').write('42')", folder.path())
+//!     .global("OUTPUT_PATH", folder.path().join("answer.txt"));
+//! let finished = runner.slot().await.run(script).await?;
+//!
+//! assert!(finished.exit.success());
+//! assert_eq!(folder.read("answer.txt", 1024).await?, b"42");
+//! # Ok(())
+//! # }
+//! ```
+
+#![cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    allow(dead_code, unreachable_code, unused_variables, reason = "no child can be started")
+)]
+
+mod command;
+mod error;
+mod finished;
+mod limits;
+mod python;
+mod readable;
+mod runner;
+mod sandbox;
+mod scratch;
+
+#[cfg_attr(
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+    path = "linux/mod.rs"
+)]
+mod platform;
+
+pub use command::{Child, Command};
+pub use error::{Error, FileError};
+pub use finished::{Captured, Exit, Finished};
+pub use limits::{Limit, Limits};
+pub use python::Python;
+pub use runner::{Runner, Script, Slot};
+pub use sandbox::Sandbox;
+pub use scratch::Scratch;
+
+/// Runs blocking work off the async threads.
+async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // Only a runtime that is shutting down cancels blocking work, and it drops this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

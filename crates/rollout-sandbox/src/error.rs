@@ -1,0 +1,112 @@
+use std::io;
+use std::path::PathBuf;
+
+/// Why a child got no fair run. A child's own failure is a [`Finished`](crate::Finished).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// This machine cannot enforce confinement.
+    #[error(
+        "cannot confine model-written code here: {0}. Use Linux 5.13 or later with Landlock \
+         enabled, or pass `--sandbox none` to run it with access to your files and network"
+    )]
+    Unenforceable(String),
+    /// This system cannot run children at all.
+    #[error(
+        "running model-written code needs Linux on x86_64 or aarch64, even with `--sandbox \
+         none`. Use a Linux container, virtual machine or WSL 2"
+    )]
+    Unsupported,
+    /// No usable Python was found or could be built.
+    #[error("{0}")]
+    Python(String),
+    /// A path that must stay hidden overlaps one that children may read.
+    #[error(
+        "model-written code could read {}, because it must be able to read {}. Move it elsewhere",
+        protected.display(), readable.display()
+    )]
+    Exposed {
+        /// The path that was to stay hidden.
+        protected: PathBuf,
+        /// The readable path that overlaps it.
+        readable: PathBuf,
+    },
+    /// The request cannot be run as given, such as an argument that is too long or holds a NUL.
+    /// If a model wrote that argument, the mistake is the model's.
+    #[error("cannot run this: {0}")]
+    Invalid(String),
+    /// A helper process died or stalled. No child can cause this; try again.
+    #[error("the run was interrupted: {0}")]
+    Interrupted(String),
+    /// The operating system refused something.
+    #[error("cannot {action}: {cause}")]
+    Io {
+        /// What was being done.
+        action: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+impl Error {
+    /// Whether the same call may well succeed if it is made again.
+    pub fn is_transient(&self) -> bool {
+        use io::ErrorKind::{Interrupted, OutOfMemory, WouldBlock};
+        const OUT_OF_DESCRIPTORS: [Option<i32>; 2] = [Some(23), Some(24)];
+        match self {
+            Self::Interrupted(_) => true,
+            Self::Io { cause, .. } => {
+                matches!(cause.kind(), Interrupted | OutOfMemory | WouldBlock)
+                    || OUT_OF_DESCRIPTORS.contains(&cause.raw_os_error())
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Why a file could not be moved into or out of a [`Scratch`](crate::Scratch) folder.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// There is no such file.
+    #[error("{} does not exist", .0.display())]
+    Missing(PathBuf),
+    /// The name, or what the child left under it, is not acceptable.
+    #[error("{} {reason}", name.display())]
+    Refused {
+        /// The name that was asked for.
+        name: PathBuf,
+        /// What is wrong, as the rest of a sentence.
+        reason: String,
+    },
+    /// A fault of the machine, such as a full disk. The child is not to blame.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file concerned.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        match error {
+            FileError::Io { path, cause } => {
+                Self::Io { action: format!("use {}", path.display()), cause }
+            }
+            other => Self::Invalid(other.to_string()),
+        }
+    }
+}
+
+/// Names the action that an I/O error came from.
+pub(crate) trait Doing<T> {
+    fn doing(self, action: impl std::fmt::Display) -> Result<T, Error>;
+}
+
+impl<T, E: Into<io::Error>> Doing<T> for Result<T, E> {
+    fn doing(self, action: impl std::fmt::Display) -> Result<T, Error> {
+        self.map_err(|cause| Error::Io { action: action.to_string(), cause: cause.into() })
+    }
+}

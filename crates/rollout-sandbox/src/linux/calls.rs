@@ -1,0 +1,178 @@
+//! Answers the system calls that the filter passes to the supervisor.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use rustix::io::Errno;
+
+use super::filter::{SIGNALS, TUNING};
+use super::metadata;
+use super::session::Session;
+use crate::{Limit, Limits};
+
+/// Beyond this many waiting `accept` calls, the oldest fails.
+const MOST_WAITING: usize = 64;
+
+pub(super) struct Call {
+    id: u64,
+    pub(super) thread: u32,
+    pub(super) number: libc::c_long,
+    pub(super) args: [u64; 6],
+}
+
+enum Answer {
+    /// The kernel carries the call out. Safe only where the decision rests on no memory that the
+    /// child could change meanwhile.
+    Proceed,
+    Return(Result<(), Errno>),
+}
+
+pub(super) struct Calls {
+    pub(super) listener: OwnedFd,
+    folder: PathBuf,
+    limits: Limits,
+    /// Upper bounds, counted afresh only when they reach a limit.
+    processes: usize,
+    threads: usize,
+    accepting: Vec<u64>,
+}
+
+impl Calls {
+    pub(super) fn new(listener: OwnedFd, folder: PathBuf, limits: Limits) -> Self {
+        Self { listener, folder, limits, processes: 1, threads: 0, accepting: Vec::new() }
+    }
+
+    /// Handles one call, or leaves it unanswered and names the limit that it would pass.
+    pub(super) fn serve(&mut self, session: &mut Session) -> Result<(), Limit> {
+        let Some(call) = self.receive() else { return Ok(()) };
+        let target = call.args[0] as i32;
+        let permit = |ours| if ours { Answer::Proceed } else { Answer::Return(Err(Errno::PERM)) };
+        let answer = match call.number {
+            libc::SYS_clone => self.admit(session, target & libc::CLONE_THREAD != 0)?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_fork | libc::SYS_vfork => self.admit(session, false)?,
+            libc::SYS_kill if target == 0 => Answer::Proceed,
+            libc::SYS_kill if target < -1 => {
+                // A pretended `setsid` made no group, so signal the process that asked for one.
+                let group = target.saturating_neg();
+                match session.holds_group(group) {
+                    false if session.holds(group) => Answer::Return(signal(group, call.args[1])),
+                    ours => permit(ours),
+                }
+            }
+            number if SIGNALS.contains(&number) || TUNING.contains(&number) => {
+                match signal(target, 0) {
+                    Err(Errno::SRCH) => Answer::Return(Err(Errno::SRCH)),
+                    _ => permit(session.holds(target)),
+                }
+            }
+            libc::SYS_rt_sigaction => {
+                let _ = self.restart_after_handler(&call);
+                Answer::Proceed
+            }
+            libc::SYS_accept | libc::SYS_accept4 => {
+                self.accepting.push(call.id);
+                self.end_accepts(MOST_WAITING);
+                return Ok(());
+            }
+            libc::SYS_shutdown => {
+                self.end_accepts(0);
+                Answer::Proceed
+            }
+            _ => Answer::Return(metadata::change(&call, &self.folder, self.limits.file_size)),
+        };
+        self.reply(call.id, answer);
+        Ok(())
+    }
+
+    fn admit(&mut self, session: &mut Session, is_thread: bool) -> Result<Answer, Limit> {
+        let is_full = |calls: &Self| match is_thread {
+            true => calls.threads >= calls.limits.threads,
+            false => calls.processes >= calls.limits.processes,
+        };
+        if is_full(self) {
+            let Ok(counts) = session.count() else { return Ok(Answer::Return(Err(Errno::AGAIN))) };
+            (self.processes, self.threads) = counts;
+            if is_full(self) {
+                return Err(if is_thread { Limit::Threads } else { Limit::Processes });
+            }
+        }
+        *(if is_thread { &mut self.threads } else { &mut self.processes }) += 1;
+        session.has_forked |= !is_thread;
+        Ok(Answer::Proceed)
+    }
+
+    /// A signal can interrupt a `fork` that waits for its answer, which no program expects: dash
+    /// would fail whenever one stage of a pipeline ended as it started the next. So handlers for
+    /// `SIGCHLD` are given `SA_RESTART`.
+    fn restart_after_handler(&self, call: &Call) -> io::Result<()> {
+        if call.args[1] == 0 {
+            return Ok(());
+        }
+        let memory = File::options().read(true).write(true).open(call.proc("mem"))?;
+        // The id is valid only while the thread waits, so this is that thread's memory.
+        self.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { call.id })?;
+        let (mut flags, address) = ([0; 8], call.args[1].wrapping_add(8));
+        memory.read_exact_at(&mut flags, address)?;
+        let flags = u64::from_ne_bytes(flags) | libc::SA_RESTART as u64;
+        memory.write_all_at(&flags.to_ne_bytes(), address)
+    }
+
+    fn end_accepts(&mut self, keep: usize) {
+        while self.accepting.len() > keep {
+            let id = self.accepting.remove(0);
+            self.reply(id, Answer::Return(Err(Errno::INVAL)));
+        }
+    }
+
+    fn receive(&self) -> Option<Call> {
+        // SAFETY: the record holds only integers, and the kernel requires it zeroed.
+        let mut raw: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+        self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut raw).ok()?;
+        Some(Call { id: raw.id, thread: raw.pid, number: raw.data.nr.into(), args: raw.data.args })
+    }
+
+    fn reply(&self, id: u64, answer: Answer) {
+        let (error, flags) = match answer {
+            Answer::Proceed => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Return(result) => (result.err().map_or(0, |errno| -errno.raw_os_error()), 0),
+        };
+        let mut response = libc::seccomp_notif_resp { id, val: 0, error, flags };
+        // This fails only if the caller has been interrupted or killed.
+        let _ = self.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response);
+    }
+
+    fn request<T>(&self, request: libc::Ioctl, record: &mut T) -> io::Result<()> {
+        assert_eq!((request as usize >> 16) & 0x3fff, size_of::<T>());
+        // SAFETY: the kernel touches only the size that the request encodes, which is `record`'s,
+        // and every record used here is plain integers.
+        match unsafe { libc::ioctl(self.listener.as_raw_fd(), request, std::ptr::from_mut(record)) }
+        {
+            0.. => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+impl Call {
+    /// An entry of the calling thread's folder in `/proc`.
+    pub(super) fn proc(&self, entry: &str) -> String {
+        format!("/proc/{}/{entry}", self.thread)
+    }
+}
+
+/// Signals one process, never a group.
+fn signal(pid: i32, number: u64) -> Result<(), Errno> {
+    if pid <= 0 {
+        return Err(Errno::PERM);
+    }
+    // SAFETY: takes no pointers.
+    match unsafe { libc::kill(pid, number as i32) } {
+        0 => Ok(()),
+        _ => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::PERM)),
+    }
+}

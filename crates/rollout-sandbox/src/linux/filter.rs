@@ -1,0 +1,226 @@
+//! The seccomp filter. It is assembled here because it needs user notification and a different
+//! answer for each call, which the filter libraries do not offer.
+
+use libc::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Policy {
+    /// Only what counting and ending a child's processes needs.
+    LimitsOnly,
+    Offline,
+    Online,
+}
+
+#[cfg(target_arch = "x86_64")]
+mod arch {
+    use libc::*;
+    pub(super) const AUDIT: u32 = 0xc000_003e;
+    pub(super) const FORK: &[c_long] = &[SYS_fork, SYS_vfork];
+    pub(super) const METADATA: &[c_long] =
+        &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
+    /// Each call that opens a file, with the position of its flags.
+    pub(super) const OPEN: &[(c_long, u32)] = &[(SYS_open, 1), (SYS_openat, 2)];
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arch {
+    use libc::*;
+    pub(super) const AUDIT: u32 = 0xc000_00b7;
+    pub(super) const FORK: &[c_long] = &[];
+    pub(super) const METADATA: &[c_long] = &[];
+    pub(super) const OPEN: &[(c_long, u32)] = &[(SYS_openat, 2)];
+}
+
+const ALLOW: u32 = SECCOMP_RET_ALLOW;
+const ASK: u32 = SECCOMP_RET_USER_NOTIF;
+/// Reports success and does nothing.
+const PRETEND: u32 = SECCOMP_RET_ERRNO;
+
+const fn fail(errno: c_int) -> u32 {
+    SECCOMP_RET_ERRNO | errno as u32
+}
+
+/// From here on, numbers are the same on all architectures. These calls, and all future ones, are
+/// hidden unless listed in `NEWER_ALLOWED`; C libraries then fall back on the older ones.
+const FIRST_NEWER: u32 = 424;
+const NEWER_ALLOWED: &[c_long] = &[
+    SYS_pidfd_open,
+    SYS_close_range,
+    SYS_faccessat2,
+    SYS_epoll_pwait2,
+    SYS_landlock_create_ruleset,
+    SYS_landlock_add_rule,
+    SYS_landlock_restrict_self,
+];
+
+pub(super) const SIGNALS: &[c_long] =
+    &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
+
+/// Calls that change the process named by their first argument, where 0 is the caller.
+pub(super) const TUNING: &[c_long] = &[
+    SYS_prlimit64,
+    SYS_sched_setaffinity,
+    SYS_sched_setscheduler,
+    SYS_sched_setparam,
+    SYS_sched_setattr,
+];
+
+#[rustfmt::skip]
+const FORBIDDEN: &[c_long] = &[
+    // Other processes.
+    SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_kcmp, SYS_migrate_pages,
+    SYS_move_pages, SYS_ioprio_set, SYS_perf_event_open,
+    // State that is shared by all of a user's processes, or outlives them.
+    SYS_keyctl, SYS_add_key, SYS_request_key, SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget,
+    SYS_semop, SYS_semtimedop, SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl,
+    SYS_mq_open, SYS_mq_unlink, SYS_syslog, SYS_fanotify_init,
+    // Kernel features that no script needs.
+    SYS_unshare, SYS_setns, SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_bpf,
+    SYS_userfaultfd, SYS_open_by_handle_at,
+];
+
+#[rustfmt::skip]
+const UNSUPPORTED: &[c_long] = &[
+    SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr,
+    SYS_fremovexattr,
+    // It can reserve space beyond the file size limit.
+    SYS_fallocate,
+];
+
+/// Calls that Landlock does not cover on any kernel or, for `truncate`, before version 3.
+const METADATA: &[c_long] =
+    &[SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate];
+
+/// If the low half of argument `.0`, masked with `.1`, equals `.2`, the answer is `.3`.
+struct Case(u32, u32, u32, u32);
+
+fn equals(argument: u32, value: c_int, answer: u32) -> Case {
+    Case(argument, !0, value as u32, answer)
+}
+
+pub(super) fn build(policy: Policy) -> Vec<sock_filter> {
+    let mut program = Program(Vec::new());
+    program.load(4);
+    program.jump(BPF_JEQ, arch::AUDIT, 1, 0);
+    program.answer(fail(ENOSYS));
+    program.load(0);
+
+    supervise(&mut program, policy);
+    if policy != Policy::LimitsOnly {
+        confine(&mut program);
+        sockets(&mut program, policy);
+        program.always(NEWER_ALLOWED, ALLOW);
+        program.jump(BPF_JGE, FIRST_NEWER, 0, 1);
+        program.answer(fail(ENOSYS));
+    }
+    program.answer(ALLOW);
+    program.0
+}
+
+/// Keeps every process countable, in the session, and away from its supervisors.
+fn supervise(program: &mut Program, policy: Policy) {
+    program.always(&[SYS_setsid], PRETEND);
+    program.always(&[SYS_clone3, SYS_pidfd_send_signal], fail(ENOSYS));
+    program.always(arch::FORK, ASK);
+    program.always(SIGNALS, ASK);
+    // Without a new user namespace, the other kinds need capabilities.
+    let refused = [CLONE_NEWUSER, CLONE_PARENT].map(|flag| flag as u32);
+    let refused = refused.map(|flag| Case(0, flag, flag, fail(EPERM)));
+    program.cases(SYS_clone, if policy == Policy::LimitsOnly { &[] } else { &refused }, ASK);
+    program.cases(SYS_rt_sigaction, &[equals(0, SIGCHLD, ASK)], ALLOW);
+    let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
+    program.cases(SYS_seccomp, &[Case(1, listener, listener, fail(EPERM))], ALLOW);
+}
+
+fn confine(program: &mut Program) {
+    program.always(FORBIDDEN, fail(EPERM));
+    program.always(UNSUPPORTED, fail(EOPNOTSUPP));
+    // Such memory would belong to no process, and so escape the limit.
+    program.always(&[SYS_memfd_create], fail(ENOSYS));
+    program.always(METADATA, ASK);
+    program.always(arch::METADATA, ASK);
+    for &call in TUNING {
+        program.cases(call, &[equals(0, 0, ALLOW)], ASK);
+    }
+    let others = [equals(0, 1, fail(EPERM)), equals(0, 2, fail(EPERM)), equals(1, 0, ALLOW)];
+    program.cases(SYS_setpriority, &others, fail(EPERM));
+
+    // Landlock asks for no right to open with access mode 3, and before version 3 for none to
+    // truncate while opening to read.
+    for &(call, flags) in arch::OPEN {
+        let truncate = O_TRUNC as u32;
+        let denied = fail(EACCES);
+        let cases = [Case(flags, 3, 3, denied), Case(flags, 3 | truncate, truncate, denied)];
+        program.cases(call, &cases, ALLOW);
+    }
+
+    // A descriptor's owner is sent signals.
+    const F_SETOWN_EX: c_int = 15;
+    let owners = [F_SETOWN, F_SETOWN_EX, F_SETLEASE].map(|name| equals(1, name, fail(EPERM)));
+    program.cases(SYS_fcntl, &owners, ALLOW);
+
+    // Only terminal and descriptor requests (type 'T'); others can change a file's attributes.
+    let typing = equals(1, TIOCSTI as c_int, fail(EPERM));
+    program.cases(SYS_ioctl, &[typing, Case(1, 0xff00, 0x5400, ALLOW)], fail(ENOTTY));
+}
+
+fn sockets(program: &mut Program, policy: Policy) {
+    let denied = fail(EACCES);
+    // Datagram sockets can send to any address without connecting.
+    let connected = [SOCK_STREAM, SOCK_SEQPACKET].map(|kind| Case(1, 0xf, kind as u32, ALLOW));
+    program.cases(SYS_socketpair, &connected, denied);
+    if policy == Policy::Online {
+        program.cases(SYS_socket, &[equals(0, AF_INET, ALLOW), equals(0, AF_INET6, ALLOW)], denied);
+        return;
+    }
+    // LibreOffice will not start unless it can listen on a Unix socket. So one can be made, but
+    // it never gets an address, and `accept` waits as if no client came.
+    let kinds = [SOCK_DGRAM, SOCK_RAW].map(|kind| Case(1, 0xf, kind as u32, denied));
+    let [datagram, raw] = kinds;
+    program.cases(SYS_socket, &[datagram, raw, equals(0, AF_UNIX, ALLOW)], denied);
+    program.always(&[SYS_connect], denied);
+    program.always(&[SYS_bind, SYS_listen], PRETEND);
+    program.always(&[SYS_accept, SYS_accept4, SYS_shutdown], ASK);
+}
+
+/// Between rules, the accumulator holds the call's number.
+struct Program(Vec<sock_filter>);
+
+impl Program {
+    fn push(&mut self, code: u32, k: u32, jt: u8, jf: u8) {
+        self.0.push(sock_filter { code: code as u16, jt, jf, k });
+    }
+
+    fn load(&mut self, offset: u32) {
+        self.push(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
+    }
+
+    fn jump(&mut self, test: u32, value: u32, if_true: u8, if_false: u8) {
+        self.push(BPF_JMP | test | BPF_K, value, if_true, if_false);
+    }
+
+    fn answer(&mut self, answer: u32) {
+        self.push(BPF_RET | BPF_K, answer, 0, 0);
+    }
+
+    fn always(&mut self, calls: &[c_long], answer: u32) {
+        for (index, &call) in calls.iter().enumerate() {
+            let later = (calls.len() - index - 1) as u8;
+            self.jump(BPF_JEQ, call as u32, later, u8::from(later == 0));
+        }
+        if !calls.is_empty() {
+            self.answer(answer);
+        }
+    }
+
+    fn cases(&mut self, call: c_long, cases: &[Case], otherwise: u32) {
+        self.jump(BPF_JEQ, call as u32, 0, (cases.len() * 4 + 1) as u8);
+        for &Case(argument, mask, value, answer) in cases {
+            self.load(16 + 8 * argument);
+            self.push(BPF_ALU | BPF_AND | BPF_K, mask, 0, 0);
+            self.jump(BPF_JEQ, value, 0, 1);
+            self.answer(answer);
+        }
+        self.answer(otherwise);
+    }
+}

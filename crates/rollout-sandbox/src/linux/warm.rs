@@ -1,0 +1,205 @@
+//! This side of the warm interpreter; `_rollout_warm.py` is the other.
+//!
+//! A request is one byte and some descriptors, so the interpreter itself learns nothing about a
+//! script. Its forked child reads the job from the first descriptor. The interpreter keeps that
+//! socket to send the exit status, and the child closes it before the script starts: a script can
+//! neither forge a status nor withhold one.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::Receiver;
+
+use super::collect::{self, Capture};
+use super::supervisor::Supervisor;
+use super::{Engine, enter, files};
+use crate::error::Doing;
+use crate::{Command, Error, Finished, Python, Script, scratch, unblock};
+
+/// Generous, for a first import from a network file system.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Debug)]
+pub(crate) struct Warm {
+    engine: Arc<Engine>,
+    python: Python,
+    interpreter: Mutex<Option<Interpreter>>,
+}
+
+#[derive(Debug)]
+struct Interpreter {
+    process: Child,
+    control: UnixStream,
+    output: io::PipeReader,
+    is_loaded: bool,
+}
+
+struct Submitted {
+    interpreter: u32,
+    job: Vec<u8>,
+    socket: UnixStream,
+    supervisor: Supervisor,
+    pipes: [io::PipeReader; 2],
+}
+
+impl Warm {
+    pub(crate) fn start(engine: Arc<Engine>, python: Python) -> Result<Self, Error> {
+        let interpreter = Mutex::new(Some(Interpreter::start(&engine, &python)?));
+        Ok(Self { engine, python, interpreter })
+    }
+
+    pub(crate) fn ready(&self) -> Result<(), Error> {
+        self.with_interpreter(|_| Ok(()))
+    }
+
+    pub(crate) async fn run(self: Arc<Self>, script: Script) -> Result<Finished, Error> {
+        let (warm, limits) = (self.clone(), script.limits);
+        let Submitted { interpreter, job, socket, supervisor, pipes } =
+            unblock(move || warm.submit(&script)).await?;
+
+        let action = "talk to the warm Python";
+        socket.set_nonblocking(true).doing(action)?;
+        let mut socket = tokio::net::UnixStream::from_std(socket).doing(action)?;
+        let [stdout, stderr] = pipes.map(|pipe| {
+            let pipe = Receiver::from_owned_fd(pipe.into()).doing(action)?;
+            Ok::<_, Error>(Capture::start(Some(pipe), limits, supervisor.stop().clone()))
+        });
+        let mut answered = false;
+        let status = async {
+            let exchange = async {
+                socket.write_all(&job).await?;
+                socket.shutdown().await?;
+                socket.read_i32_le().await
+            };
+            let status = exchange.await.map(ExitStatus::from_raw);
+            answered = status.is_ok();
+            status.map_err(|_| Error::Interrupted("the warm Python died".into()))
+        };
+        let finished = collect::finish(supervisor, status, [stdout?, stderr?]).await;
+        if !answered {
+            unblock(move || self.discard(interpreter)).await;
+        }
+        finished
+    }
+
+    fn submit(&self, script: &Script) -> Result<Submitted, Error> {
+        let folder = files::real_folder(&script.folder)?;
+        let job = self.job(script, &folder)?;
+        scratch::write(&folder, Script::FILE_NAME.as_ref(), script.source.as_bytes())?;
+        let ruleset = self.engine.ruleset(&folder, self.python.readable())?;
+
+        let action = "start a script";
+        let (socket, their_socket) = UnixStream::pair().doing(action)?;
+        let (stdout, their_stdout) = io::pipe().doing(action)?;
+        let (stderr, their_stderr) = io::pipe().doing(action)?;
+        self.with_interpreter(|interpreter| {
+            let (supervisor, report) = Supervisor::start(&self.engine, &folder, script.limits)?;
+            let mut fds = vec![
+                their_socket.as_fd(),
+                report.as_fd(),
+                their_stdout.as_fd(),
+                their_stderr.as_fd(),
+            ];
+            fds.extend(ruleset.as_ref().map(AsFd::as_fd));
+            enter::send(interpreter.control.as_fd(), b"!", &fds)
+                .map_err(|error| Error::Interrupted(format!("the warm Python is gone: {error}")))?;
+            let interpreter = interpreter.process.id();
+            Ok(Submitted { interpreter, job, socket, supervisor, pipes: [stdout, stderr] })
+        })
+    }
+
+    fn job(&self, script: &Script, folder: &Path) -> Result<Vec<u8>, Error> {
+        let path = folder.join(Script::FILE_NAME);
+        let Some(path) = path.to_str() else {
+            return Err(Error::Invalid(format!("{} is not UTF-8", folder.display())));
+        };
+        for (name, value) in &script.globals {
+            let is_word = name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+            if !is_word || name.is_empty() || value.contains('\0') {
+                return Err(Error::Invalid(format!("{name:?} cannot be given as a global")));
+            }
+        }
+        let rlimits = enter::rlimits(&script.limits).map(|(kind, value)| (kind as u32, value));
+        let job = json!({ "path": path, "globals": script.globals, "rlimits": rlimits });
+        Ok(job.to_string().into())
+    }
+
+    /// Calls `work` with a loaded interpreter, which is a new one if the last has died.
+    fn with_interpreter<T>(
+        &self,
+        work: impl FnOnce(&Interpreter) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut current = self.interpreter.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|it| it.is_loaded && !matches!(it.process.try_wait(), Ok(None)));
+        let mut interpreter = match current.take() {
+            Some(interpreter) => interpreter,
+            None => Interpreter::start(&self.engine, &self.python)?,
+        };
+        interpreter.load(&self.python)?;
+        work(current.insert(interpreter))
+    }
+
+    fn discard(&self, id: u32) {
+        let mut current = self.interpreter.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|interpreter| interpreter.process.id() == id);
+    }
+}
+
+impl Interpreter {
+    fn start(engine: &Engine, python: &Python) -> Result<Self, Error> {
+        let action = format!("start {}", python.executable().display());
+        let (mut control, theirs) = UnixStream::pair().doing(&action)?;
+        let (output, their_output) = io::pipe().doing(&action)?;
+        let filter: Vec<_> =
+            engine.filter(false).iter().map(|i| (i.code, i.jt, i.jf, i.k)).collect();
+        let setup = json!({
+            "filter": filter,
+            "seccomp_call": libc::SYS_seccomp,
+            "seccomp_flags": enter::SECCOMP_FLAGS,
+            "landlock_call": libc::SYS_landlock_restrict_self,
+        });
+        writeln!(control, "{}", setup.to_string().as_str()).doing(&action)?;
+        control.set_read_timeout(Some(LOAD_TIMEOUT)).doing(&action)?;
+        rustix::io::ioctl_fionbio(&output, true).doing(&action)?;
+
+        let mut command = std::process::Command::new(python.executable());
+        command.arg(python.helpers().join("_rollout_warm.py")).current_dir(python.helpers());
+        command.env_clear().envs(Command::new("", python.helpers()).python(python).environment());
+        command.stdin(OwnedFd::from(theirs));
+        command.stdout(their_output.try_clone().doing(&action)?).stderr(their_output);
+        enter::detach(&mut command, engine.is_confined());
+        Ok(Self { process: command.spawn().doing(&action)?, control, output, is_loaded: false })
+    }
+
+    fn load(&mut self, python: &Python) -> Result<(), Error> {
+        self.is_loaded = self.is_loaded || self.control.read_exact(&mut [0]).is_ok();
+        if self.is_loaded {
+            return Ok(());
+        }
+        // A Python that failed by itself has printed its traceback before closing the socket.
+        let mut said = Vec::new();
+        let _ = self.output.read_to_end(&mut said);
+        let said = String::from_utf8_lossy(&said);
+        Err(if said.contains("Traceback") || said.contains("error") {
+            let python = python.executable().display();
+            Error::Python(format!("{python} cannot load openpyxl and pandas:\n{}", said.trim()))
+        } else {
+            Error::Interrupted("the warm Python died or stalled while loading".into())
+        })
+    }
+}
+
+impl Drop for Interpreter {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

@@ -1,0 +1,79 @@
+//! Stands in for `linux` on systems that cannot run children. Nothing here can be constructed.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::process::{ChildStdin, ChildStdout};
+
+use crate::{Command, Error, FileError, Finished, Python, Script};
+
+#[derive(Debug)]
+pub(crate) enum Engine {}
+#[derive(Debug)]
+pub(crate) enum Process {}
+#[derive(Debug)]
+pub(crate) enum Root {}
+#[derive(Debug)]
+pub(crate) enum Warm {}
+
+impl Engine {
+    pub(crate) fn new(_: Option<u8>) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+    pub(crate) fn spawn(&self, _: Command) -> Result<Process, Error> {
+        match *self {}
+    }
+}
+
+impl Process {
+    pub(crate) fn id(&self) -> u32 {
+        match *self {}
+    }
+    pub(crate) fn take_stdin(&mut self) -> Option<ChildStdin> {
+        match *self {}
+    }
+    pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
+        match *self {}
+    }
+    pub(crate) fn stop(&self) {}
+    pub(crate) async fn wait(self) -> Result<Finished, Error> {
+        match self {}
+    }
+}
+
+impl Root {
+    pub(crate) fn new() -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+    pub(crate) fn path(&self) -> &Path {
+        match *self {}
+    }
+    pub(crate) fn sweep(&self) {}
+    pub(crate) fn remove(&self, _: &Path) {}
+}
+
+impl Warm {
+    pub(crate) fn start(_: Arc<Engine>, _: Python) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+    pub(crate) fn ready(&self) -> Result<(), Error> {
+        match *self {}
+    }
+    pub(crate) async fn run(self: Arc<Self>, _: Script) -> Result<Finished, Error> {
+        match *self {}
+    }
+}
+
+pub(crate) fn create_file(_: &Path, name: &Path) -> Result<File, FileError> {
+    Err(FileError::Io { path: name.into(), cause: io::ErrorKind::Unsupported.into() })
+}
+
+pub(crate) fn open_file(folder: &Path, name: &Path, _: u64) -> Result<File, FileError> {
+    create_file(folder, name)
+}
+
+pub(crate) fn write_program(_: &Path, _: &str) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

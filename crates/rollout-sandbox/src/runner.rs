@@ -1,0 +1,136 @@
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::platform::Warm;
+use crate::{Command, Error, Finished, Limits, Python, Sandbox, readable, unblock};
+
+/// Python source that runs as `python solution.py` would in its folder.
+#[derive(Debug, Clone)]
+pub struct Script {
+    pub(crate) source: String,
+    pub(crate) folder: PathBuf,
+    pub(crate) globals: BTreeMap<String, String>,
+    pub(crate) limits: Limits,
+}
+
+impl Script {
+    /// The name under which the source is saved in the folder.
+    pub const FILE_NAME: &str = "solution.py";
+
+    /// Runs `source` in `folder`, the only place where it may write.
+    pub fn new(source: impl Into<String>, folder: impl AsRef<Path>) -> Self {
+        Self {
+            source: source.into(),
+            folder: folder.as_ref().into(),
+            globals: BTreeMap::new(),
+            limits: Limits::default(),
+        }
+    }
+
+    /// Gives the script a global string, which is also in its environment. The script's own
+    /// assignments to that name have no effect on it.
+    #[must_use]
+    pub fn global(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.globals.insert(name.into(), value.as_ref().to_string_lossy().into());
+        self
+    }
+
+    /// Replaces the default limits.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+}
+
+/// A warm Python that forks one child for each script. Clones share the interpreter and slots.
+#[derive(Debug, Clone)]
+pub struct Runner {
+    sandbox: Sandbox,
+    python: Python,
+    warm: Arc<Warm>,
+    slots: Arc<Semaphore>,
+}
+
+impl Runner {
+    /// Starts the interpreter, with one slot for each core. Returns at once, while it loads.
+    pub fn start(sandbox: &Sandbox, python: &Python) -> Result<Self, Error> {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Self::start_with_slots(sandbox, python, cores)
+    }
+
+    /// As [`start`](Self::start), for this many children at once.
+    pub fn start_with_slots(
+        sandbox: &Sandbox,
+        python: &Python,
+        slots: NonZeroUsize,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            sandbox: sandbox.clone(),
+            python: python.clone(),
+            warm: Arc::new(Warm::start(sandbox.engine.clone(), python.clone())?),
+            slots: Arc::new(Semaphore::new(slots.get().min(Semaphore::MAX_PERMITS))),
+        })
+    }
+
+    /// Waits until the interpreter has loaded, to learn early whether it can.
+    pub async fn ready(&self) -> Result<(), Error> {
+        let warm = self.warm.clone();
+        unblock(move || warm.ready()).await
+    }
+
+    /// Waits, first come first served, until a child could start at once.
+    pub async fn slot(&self) -> Slot {
+        // The semaphore is never closed.
+        let permit = self.slots.clone().acquire_owned().await.ok();
+        // Loading counts as queueing. If it fails, the slot's run says so.
+        let _ = self.ready().await;
+        Slot { runner: self.clone(), _permit: permit }
+    }
+
+    /// The sandbox that children run in.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// The interpreter.
+    pub fn python(&self) -> &Python {
+        &self.python
+    }
+
+    /// Fails if `protected`, which need not exist yet, is beneath anything that a confined script
+    /// may read. Call it for the dataset and the run folder.
+    pub fn check_hidden(&self, protected: &Path) -> Result<(), Error> {
+        self.sandbox.check_hidden(protected)?;
+        let confined = self.sandbox.is_confined();
+        readable::check_hidden(protected, self.python.readable().filter(|_| confined))
+    }
+}
+
+/// The right to keep one core busy, until dropped.
+#[derive(Debug)]
+pub struct Slot {
+    runner: Runner,
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Slot {
+    /// Runs a script to its end. Dropping the future kills it.
+    ///
+    /// If the warm interpreter dies meanwhile, this gives [`Error::Interrupted`] and the next
+    /// call starts another.
+    pub async fn run(self, script: Script) -> Result<Finished, Error> {
+        self.runner.warm.clone().run(script).await
+    }
+
+    /// Runs a command to its end, with the runner's interpreter as its
+    /// [`python`](Command::python) unless it has one. Dropping the future kills it.
+    pub async fn run_command(self, mut command: Command) -> Result<Finished, Error> {
+        command.python.get_or_insert_with(|| self.runner.python.clone());
+        self.runner.sandbox.run(command).await
+    }
+}

@@ -1,0 +1,125 @@
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::Doing;
+use crate::platform::{self, Root};
+use crate::{Error, FileError, unblock};
+
+/// A child's own folder, removed on drop whatever the child left in it.
+///
+/// Once a child has run, reach its files only through these methods: a plain path may by then be
+/// a link to something else. Names are relative to the folder, or absolute and inside it.
+#[derive(Debug)]
+pub struct Scratch {
+    path: PathBuf,
+    removal: Option<Removal>,
+}
+
+#[derive(Debug)]
+struct Removal {
+    path: PathBuf,
+    root: Arc<Root>,
+}
+
+impl Scratch {
+    pub(crate) fn new(root: Arc<Root>) -> Result<Self, Error> {
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(root.path());
+        let path = folder.doing(format_args!("make a folder in {}", root.path().display()))?.keep();
+        Ok(Self { path: path.clone(), removal: Some(Removal { path, root }) })
+    }
+
+    /// Its absolute path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes a new file, making folders as needed and replacing any file or link of that name.
+    pub async fn write(
+        &self,
+        name: impl AsRef<Path>,
+        contents: impl Into<Vec<u8>>,
+    ) -> Result<(), FileError> {
+        let (folder, name, contents) =
+            (self.path.clone(), name.as_ref().to_owned(), contents.into());
+        unblock(move || write(&folder, &name, &contents)).await
+    }
+
+    /// Puts a writable copy of `source` in the folder, as [`write`](Self::write) does.
+    pub async fn copy_in(
+        &self,
+        source: impl AsRef<Path>,
+        name: impl AsRef<Path>,
+    ) -> Result<(), FileError> {
+        let (folder, source) = (self.path.clone(), source.as_ref().to_owned());
+        let name = name.as_ref().to_owned();
+        unblock(move || {
+            let mut from = File::open(&source).map_err(fault(&source))?;
+            let mut to = platform::create_file(&folder, &name)?;
+            io::copy(&mut from, &mut to).map(drop).map_err(fault(&folder.join(name)))
+        })
+        .await
+    }
+
+    /// Reads a regular file of at most `max_bytes`. Links of either kind, pipes and folders are
+    /// refused.
+    pub async fn read(&self, name: impl AsRef<Path>, max_bytes: u64) -> Result<Vec<u8>, FileError> {
+        let (folder, name) = (self.path.clone(), name.as_ref().to_owned());
+        unblock(move || {
+            let mut bytes = Vec::new();
+            let mut file = platform::open_file(&folder, &name, max_bytes)?.take(max_bytes);
+            file.read_to_end(&mut bytes).map_err(fault(&folder.join(name)))?;
+            Ok(bytes)
+        })
+        .await
+    }
+
+    /// Copies a file that [`read`](Self::read) would accept to `destination`, and gives its size.
+    pub async fn copy_out(
+        &self,
+        name: impl AsRef<Path>,
+        destination: impl AsRef<Path>,
+        max_bytes: u64,
+    ) -> Result<u64, FileError> {
+        let (folder, name) = (self.path.clone(), name.as_ref().to_owned());
+        let destination = destination.as_ref().to_owned();
+        unblock(move || {
+            let mut from = platform::open_file(&folder, &name, max_bytes)?.take(max_bytes);
+            File::create(&destination)
+                .and_then(|mut to| io::copy(&mut from, &mut to))
+                .map_err(fault(&destination))
+        })
+        .await
+    }
+
+    /// Removes the folder and waits for that. A drop inside a runtime does not wait.
+    pub async fn remove(mut self) {
+        let removal = self.removal.take();
+        unblock(|| drop(removal)).await;
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let (Some(removal), Ok(runtime)) =
+            (self.removal.take(), tokio::runtime::Handle::try_current())
+        {
+            runtime.spawn_blocking(|| drop(removal));
+        }
+    }
+}
+
+impl Drop for Removal {
+    fn drop(&mut self) {
+        self.root.remove(&self.path);
+    }
+}
+
+pub(crate) fn write(folder: &Path, name: &Path, contents: &[u8]) -> Result<(), FileError> {
+    platform::create_file(folder, name)?.write_all(contents).map_err(fault(&folder.join(name)))
+}
+
+fn fault(path: &Path) -> impl FnOnce(io::Error) -> FileError {
+    move |cause| FileError::Io { path: path.into(), cause }
+}
