@@ -1,0 +1,99 @@
+//! An episode's working time.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+/// Counts working time. It stands still while anything holds a [`Pause`].
+#[derive(Debug)]
+pub(crate) struct Clock {
+    limit: Option<Duration>,
+    state: watch::Sender<State>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct State {
+    banked: Duration,
+    since: Instant,
+    pauses: usize,
+}
+
+impl State {
+    fn worked(&self) -> Duration {
+        self.banked + if self.pauses == 0 { self.since.elapsed() } else { Duration::ZERO }
+    }
+}
+
+impl Clock {
+    pub(crate) fn new(limit: Option<Duration>) -> Self {
+        let state = State { banked: Duration::ZERO, since: Instant::now(), pauses: 0 };
+        Self { limit, state: watch::Sender::new(state) }
+    }
+
+    pub(crate) fn worked(&self) -> Duration {
+        self.state.borrow().worked()
+    }
+
+    pub(crate) fn left(&self) -> Option<Duration> {
+        self.limit.map(|limit| limit.saturating_sub(self.worked()))
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.left() == Some(Duration::ZERO)
+    }
+
+    pub(crate) fn set(&self, worked: Duration) {
+        self.change(|state| state.banked = worked);
+    }
+
+    pub(crate) fn charge(&self, time: Duration) {
+        self.change(|state| state.banked += time);
+    }
+
+    pub(crate) fn pause(&self) -> Pause<'_> {
+        self.change(|state| state.pauses += 1);
+        Pause(self)
+    }
+
+    /// Runs `work` until it ends, or gives `None` once the time is spent.
+    pub(crate) async fn limit<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.spent() => None,
+            done = work => Some(done),
+        }
+    }
+
+    async fn spent(&self) {
+        let Some(limit) = self.limit else { return std::future::pending().await };
+        let mut changes = self.state.subscribe();
+        loop {
+            let state = *changes.borrow_and_update();
+            let left = limit.saturating_sub(state.worked());
+            if left.is_zero() {
+                return;
+            }
+            tokio::select! {
+                _ = changes.changed() => {}
+                () = sleep(left), if state.pauses == 0 => {}
+            }
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        self.state.send_modify(|state| {
+            (state.banked, state.since) = (state.worked(), Instant::now());
+            change(state);
+        });
+    }
+}
+
+/// Stops the clock until it is dropped.
+pub(crate) struct Pause<'a>(&'a Clock);
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        self.0.change(|state| state.pauses -= 1);
+    }
+}

@@ -1,0 +1,129 @@
+//! What the scheduler lends to an episode and its agent.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::clock::Clock;
+use crate::retry::Traffic;
+use crate::{Fault, RetryPolicy};
+
+/// An episode's limits, its clock, and its way to the outside. Clones share the clock.
+#[derive(Clone, Debug)]
+pub struct Context {
+    max_turns: u32,
+    seed: Option<u64>,
+    pub(crate) clock: Arc<Clock>,
+    traffic: Arc<Traffic>,
+}
+
+impl Context {
+    /// A context for driving an episode by hand, with no time limit and the default retries.
+    pub fn new(max_turns: u32) -> Self {
+        let traffic = Arc::new(Traffic::new(RetryPolicy::default(), 64));
+        Self::within(traffic, max_turns, None, None)
+    }
+
+    pub(crate) fn within(
+        traffic: Arc<Traffic>,
+        max_turns: u32,
+        working_time: Option<Duration>,
+        seed: Option<u64>,
+    ) -> Self {
+        Self { max_turns, seed, clock: Arc::new(Clock::new(working_time)), traffic }
+    }
+
+    /// The most replies that the agent may give.
+    pub fn max_turns(&self) -> u32 {
+        self.max_turns
+    }
+
+    /// The sampling seed, if the run has one.
+    pub fn seed(&self) -> Option<u64> {
+        self.seed
+    }
+
+    /// The working time that is left, if it is limited.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.clock.left()
+    }
+
+    /// Awaits something that is not the agent's work, such as a free core, with the clock stopped.
+    pub async fn wait<T>(&self, queue: impl Future<Output = T>) -> T {
+        let _pause = self.clock.pause();
+        queue.await
+    }
+
+    /// Sends a request to the model, and again after transient faults.
+    ///
+    /// Only a try that succeeds counts as working time. So a request is never cut short by the
+    /// time limit: until it ends, nobody knows whether it is the model's work or an outage.
+    pub async fn request<T, F>(&self, mut send: impl FnMut() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let _pause = self.clock.pause();
+        for tries in 1.. {
+            let permit = self.unless_draining(self.traffic.throttle.admit()).await?;
+            let sent = Instant::now();
+            let fault = match send().await {
+                Ok(reply) => {
+                    permit.succeeded();
+                    self.traffic.budget.deposit();
+                    self.clock.charge(sent.elapsed());
+                    return Ok(reply);
+                }
+                Err(fault) => fault,
+            };
+            if fault.is_throttled() {
+                permit.throttled()
+            } else {
+                drop(permit)
+            }
+            self.back_off(fault, tries).await?;
+        }
+        Err(Fault::interrupted())
+    }
+
+    /// Calls a service of the env's, such as a search engine, and again after transient faults.
+    /// The clock stands still meanwhile, since the service's speed is not the agent's doing.
+    pub async fn retry<T, F>(&self, mut call: impl FnMut() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let _pause = self.clock.pause();
+        for tries in 1.. {
+            match call().await {
+                Ok(reply) => {
+                    self.traffic.budget.deposit();
+                    return Ok(reply);
+                }
+                Err(fault) => self.back_off(fault, tries).await?,
+            }
+        }
+        Err(Fault::interrupted())
+    }
+
+    /// Waits before the next try, or gives the fault back if there is to be none.
+    async fn back_off(&self, fault: Fault, tries: u32) -> Result<(), Fault> {
+        if fault.kind() == crate::FaultKind::Fatal {
+            // At once, so that no other episode sends a request that is bound to fail.
+            self.traffic.draining.cancel();
+        }
+        let Some(wait) = self.traffic.policy.request_wait(&fault, tries, &self.traffic.budget)
+        else {
+            return Err(fault);
+        };
+        tracing::debug!(%fault, tries, ?wait, "retrying a request");
+        self.unless_draining(sleep(wait)).await
+    }
+
+    async fn unless_draining<T>(&self, wait: impl Future<Output = T>) -> Result<T, Fault> {
+        tokio::select! {
+            biased;
+            () = self.traffic.draining.cancelled() => Err(Fault::interrupted()),
+            done = wait => Ok(done),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Tasks with their gold, and choosing among them.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Task, TaskId};
+
+/// Tasks in order, each with its gold. The two are separate types, so that an env can be given
+/// one without the other.
+#[derive(Clone, Debug)]
+pub struct Dataset<T, G> {
+    pub(crate) entries: Vec<Entry<T, G>>,
+    pub(crate) source: Option<PathBuf>,
+    pub(crate) shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry<T, G> {
+    pub(crate) task: T,
+    pub(crate) gold: G,
+}
+
+impl<T: Task, G> Dataset<T, G> {
+    /// A dataset of these tasks. Refuses an empty or repeated id.
+    pub fn new(tasks: impl IntoIterator<Item = (T, G)>) -> Result<Self, Error> {
+        let entries: Vec<_> = tasks.into_iter().map(|(task, gold)| Entry { task, gold }).collect();
+        let mut seen = HashSet::with_capacity(entries.len());
+        for (number, entry) in (1..).zip(&entries) {
+            let id = entry.task.id();
+            if id.as_str().trim().is_empty() {
+                return Err(Error::Invalid(format!("task number {number} has an empty id")));
+            }
+            if !seen.insert(id) {
+                return Err(Error::Invalid(format!(
+                    "the id `{id}` is repeated in task number {number}"
+                )));
+            }
+        }
+        Ok(Self { entries, source: None, shard: None })
+    }
+
+    /// Notes where it was loaded from. A run records this, so that it can be scored again.
+    #[must_use]
+    pub fn with_source(self, path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self { source: Some(std::path::absolute(&path).unwrap_or(path)), ..self }
+    }
+
+    /// Keeps the tasks with these ids, in the dataset's order. Refuses an id that it lacks.
+    pub fn select(mut self, ids: &[TaskId]) -> Result<Self, Error> {
+        let known: HashSet<_> = self.entries.iter().map(|entry| entry.task.id()).collect();
+        let missing: Vec<_> = ids.iter().filter(|id| !known.contains(id)).collect();
+        if !missing.is_empty() {
+            let named: Vec<_> = missing.iter().take(10).map(|id| format!("`{id}`")).collect();
+            let more = match missing.len() - named.len() {
+                0 => String::new(),
+                more => format!(" and {more} more"),
+            };
+            let named = named.join(", ");
+            return Err(Error::Invalid(format!(
+                "the dataset has no task with the id {named}{more}"
+            )));
+        }
+        let wanted: HashSet<_> = ids.iter().collect();
+        self.entries.retain(|entry| wanted.contains(entry.task.id()));
+        Ok(self)
+    }
+
+    /// Keeps the first `count` tasks.
+    #[must_use]
+    pub fn limit(mut self, count: usize) -> Self {
+        self.entries.truncate(count);
+        self
+    }
+
+    /// Keeps one shard: every `count`-th task, starting at `index`.
+    #[must_use]
+    pub fn shard(self, shard: Shard) -> Self {
+        let entries = self.entries.into_iter().skip(shard.index).step_by(shard.count).collect();
+        Self { entries, shard: Some(shard), ..self }
+    }
+
+    /// The number of tasks.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether it has no task.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Each task with its gold, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&T, &G)> {
+        self.entries.iter().map(|entry| (&entry.task, &entry.gold))
+    }
+
+    pub(crate) fn ids(&self) -> Vec<TaskId> {
+        self.entries.iter().map(|entry| entry.task.id().clone()).collect()
+    }
+
+    pub(crate) fn source_text(&self) -> Option<String> {
+        self.source.as_ref().map(|path| path.to_string_lossy().into_owned())
+    }
+}
+
+/// One of several disjoint parts of a dataset, written `INDEX/COUNT`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    /// Part `index` of `count`, counting from 0.
+    pub fn new(index: usize, count: usize) -> Result<Self, Error> {
+        if index >= count {
+            return Err(Error::Invalid(format!(
+                "there is no shard {index}/{count}: they count from 0"
+            )));
+        }
+        Ok(Self { index, count })
+    }
+
+    /// Its number, from 0.
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    /// How many shards there are.
+    pub fn count(self) -> usize {
+        self.count
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let number = |part: &str| part.trim().parse().ok();
+        match text.split_once('/').map(|(index, count)| (number(index), number(count))) {
+            Some((Some(index), Some(count))) => Self::new(index, count),
+            _ => {
+                Err(Error::Invalid(format!("`{text}` is no shard: write INDEX/COUNT, such as 0/4")))
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}

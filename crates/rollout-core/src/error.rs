@@ -1,0 +1,79 @@
+//! Why a run, or reading its inputs, was refused or stopped.
+
+use std::path::PathBuf;
+use std::{fmt, io};
+
+use crate::Fault;
+
+/// Why a run, or reading its inputs, was refused or stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read or written.
+    #[error("{}: {error}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// Which one.
+        path: PathBuf,
+        /// What the system said.
+        error: io::Error,
+    },
+    /// A file does not hold what it should.
+    #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
+    Input {
+        /// Which one.
+        path: PathBuf,
+        /// The place in it, and the cause.
+        problem: String,
+    },
+    /// The options cannot work, alone or together.
+    #[error("{0}")]
+    Invalid(String),
+    /// The folder holds another experiment.
+    #[error(
+        "{} holds a different run, so it cannot be resumed; use a new folder. What differs:\n  {}",
+        folder.display(),
+        differences.join("\n  ")
+    )]
+    #[non_exhaustive]
+    DifferentRun {
+        /// The run folder.
+        folder: PathBuf,
+        /// One line for each difference.
+        differences: Vec<String>,
+    },
+    /// Another process is writing to the run folder.
+    #[error("{} is in use by another process", folder.display())]
+    #[non_exhaustive]
+    Locked {
+        /// The run folder.
+        folder: PathBuf,
+    },
+    /// A journal is damaged other than by a torn last line.
+    #[error("{}: line {line} is damaged ({problem}); `rollout repair` keeps the good records", path.display())]
+    #[non_exhaustive]
+    Damaged {
+        /// The journal.
+        path: PathBuf,
+        /// The line, from 1.
+        line: u64,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A fatal fault stopped the run. Its results so far are written, and it can be resumed.
+    #[error("the run stopped, and can be resumed: {0}")]
+    Stopped(Fault),
+}
+
+impl Error {
+    /// An [`Error::Io`].
+    pub fn io(path: impl Into<PathBuf>, error: io::Error) -> Self {
+        Self::Io { path: path.into(), error }
+    }
+
+    /// An [`Error::Input`]. Name the place in the file, and the cause.
+    pub fn input(path: impl Into<PathBuf>, problem: impl fmt::Display) -> Self {
+        Self::Input { path: path.into(), problem: problem.to_string() }
+    }
+}

@@ -1,0 +1,112 @@
+//! What a run records about itself and its tasks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Columns, Digest, Prices, Scoring, Settings, Shard, Task, TaskId};
+
+/// The version of the run folder's format.
+pub(crate) const FORMAT: u32 = 1;
+
+/// What a run is: the content of `run.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunInfo {
+    /// The version of the folder's format.
+    pub format: u32,
+    /// The version of Rollout that last worked on it.
+    pub rollout_version: String,
+    /// The env's name.
+    pub benchmark: String,
+    /// One hash of the settings that change answers.
+    pub identity: Digest,
+    /// The settings of the env, the agent and the episodes.
+    pub settings: Settings,
+    /// The rules that its scores follow; `None` if it only collects outputs.
+    pub scoring: Option<Scoring>,
+    /// Whether it must be kept out of training. Once set, it stays.
+    pub training_prohibited: bool,
+    /// The model's prices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prices: Option<Prices>,
+    /// Where the dataset was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
+    /// The part of the dataset that it covers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The folder that its episodes were copied from, as long as it has none of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copied_from: Option<String>,
+}
+
+impl RunInfo {
+    pub(crate) fn new(benchmark: &str, settings: Settings, scoring: Option<Scoring>) -> Self {
+        let settings = settings.with("benchmark", benchmark);
+        Self {
+            format: FORMAT,
+            rollout_version: env!("CARGO_PKG_VERSION").to_owned(),
+            benchmark: benchmark.to_owned(),
+            identity: settings.digest(),
+            settings,
+            scoring,
+            training_prohibited: false,
+            prices: None,
+            data: None,
+            shard: None,
+            copied_from: None,
+        }
+    }
+}
+
+/// What a run records about one task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Its id.
+    pub id: TaskId,
+    /// The question or instruction.
+    pub description: String,
+    /// The group that it is reported under.
+    pub category: String,
+    /// A digest of the task and its files.
+    pub content: Digest,
+    /// A digest of what else the env used for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Digest>,
+    /// A digest of its gold; `None` if the run has not seen it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gold: Option<Digest>,
+    pub(crate) folder: String,
+    #[serde(default, skip_serializing_if = "Columns::is_empty")]
+    pub(crate) columns: Columns,
+}
+
+impl TaskInfo {
+    /// Reads the task's files, so it blocks.
+    pub(crate) fn of(task: &impl Task) -> Self {
+        Self {
+            id: task.id().clone(),
+            description: task.description().to_owned(),
+            category: task.category().to_owned(),
+            content: task.digest(),
+            fingerprint: None,
+            gold: None,
+            folder: task.id().file_name(),
+            columns: task.columns(),
+        }
+    }
+
+    /// Stands in for a record that was lost to damage.
+    pub(crate) fn lost(id: &TaskId) -> Self {
+        Self {
+            id: id.clone(),
+            description: String::new(),
+            category: "unknown".to_owned(),
+            content: Digest::of_bytes(""),
+            fingerprint: None,
+            gold: None,
+            folder: id.file_name(),
+            columns: Columns::default(),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The run folder: its layout, reading it, and the files that derive from its journal.
+
+mod atomic;
+mod episode;
+mod info;
+mod lock;
+mod outputs;
+mod predictions;
+mod reader;
+mod results;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::atomic::{replace_durably, sync_folder};
+pub use self::episode::{EpisodeRecord, Outcome, RecordedOutput};
+pub(crate) use self::info::FORMAT;
+pub use self::info::{RunInfo, TaskInfo};
+pub(crate) use self::lock::Lock;
+pub(crate) use self::outputs::{StoredFile, copy_files, load_output, store_output};
+pub(crate) use self::predictions::{episode_folder, write_transcript};
+pub use self::reader::RunFolder;
+pub(crate) use self::results::{derive_files, write_info};
+pub use self::summary::{Summary, Totals};
+use crate::{Error, journal};
+
+pub(crate) const RUN_FILE: &str = "run.json";
+const RESULTS_FILE: &str = "results.jsonl";
+const SUMMARY_FILE: &str = "summary.json";
+
+/// The journal of an existing run.
+pub(crate) fn journal_of(run: &Path) -> Result<PathBuf, Error> {
+    run.metadata().map_err(|error| Error::io(run, error))?;
+    let path = run.join(journal::FILE_NAME);
+    if path.is_file() {
+        Ok(path)
+    } else {
+        Err(Error::input(run, "not a run folder: it has no journal.jsonl"))
+    }
+}
+
+/// Creates the folder if need be, and locks it. Refuses to overwrite results that are not ours.
+pub(crate) fn claim(run: &Path) -> Result<Lock, Error> {
+    if !run.join(journal::FILE_NAME).exists()
+        && let Some(name) =
+            [RESULTS_FILE, SUMMARY_FILE, RUN_FILE].iter().find(|name| run.join(name).exists())
+    {
+        return Err(Error::input(
+            run,
+            format!("holds a {name} but no journal.jsonl to resume from; use a new folder"),
+        ));
+    }
+    std::fs::create_dir_all(run).map_err(|error| Error::io(run, error))?;
+    Lock::take(run)
+}

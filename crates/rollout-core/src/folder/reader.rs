@@ -1,0 +1,93 @@
+//! Reading a run folder, finished or not.
+
+use std::path::{Path, PathBuf};
+
+use super::summary::Tally;
+use crate::journal::{Contents, Plan};
+use crate::{EpisodeRecord, Error, RunInfo, Summary, TaskId};
+
+/// A run folder of any benchmark, as its journal stood when it was opened.
+///
+/// It takes no lock, so it can be opened while the run goes on. Episodes are read one at a time,
+/// and every call blocks.
+#[derive(Debug)]
+pub struct RunFolder {
+    path: PathBuf,
+    info: RunInfo,
+    pub(crate) plan: Plan,
+    pub(crate) contents: Contents,
+}
+
+impl RunFolder {
+    /// Opens a run folder, and checks every line of its journal.
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self, Error> {
+        let path = path.into();
+        let mut contents = Contents::scan(&super::journal_of(&path)?)?;
+        let info = info_of(&contents)?.clone();
+        let plan =
+            contents.index.plan.take().unwrap_or_else(|| contents.index.plan_of_everything());
+        Ok(Self { path, info, plan, contents })
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the run is.
+    pub fn info(&self) -> &RunInfo {
+        &self.info
+    }
+
+    /// The planned tasks, in dataset order.
+    pub fn tasks(&self) -> &[TaskId] {
+        &self.plan.tasks
+    }
+
+    /// How many episodes each task has.
+    pub fn samples(&self) -> u32 {
+        self.plan.samples
+    }
+
+    /// Every planned episode, by task and then by sample.
+    pub fn episodes(&self) -> impl Iterator<Item = Result<EpisodeRecord, Error>> {
+        episodes(&self.path, &self.contents, &self.plan)
+    }
+
+    /// One episode. It is pending if the run holds nothing on it.
+    pub fn episode(&self, task: &TaskId, sample: u32) -> Result<EpisodeRecord, Error> {
+        episode(&self.path, &self.contents, task, sample)
+    }
+
+    /// The run's totals.
+    pub fn summary(&self) -> Result<Summary, Error> {
+        let mut tally = Tally::default();
+        for episode in self.episodes() {
+            tally.add(&episode?);
+        }
+        Ok(tally.finish(&self.info))
+    }
+}
+
+pub(super) fn info_of(contents: &Contents) -> Result<&RunInfo, Error> {
+    contents.index.info.as_ref().ok_or_else(|| Error::input(&contents.path, "holds no run yet"))
+}
+
+pub(super) fn episodes(
+    run: &Path,
+    contents: &Contents,
+    plan: &Plan,
+) -> impl Iterator<Item = Result<EpisodeRecord, Error>> {
+    plan.tasks.iter().flat_map(move |task| {
+        (0..plan.samples).map(move |sample| episode(run, contents, task, sample))
+    })
+}
+
+fn episode(
+    run: &Path,
+    contents: &Contents,
+    task: &TaskId,
+    sample: u32,
+) -> Result<EpisodeRecord, Error> {
+    Ok(EpisodeRecord::new(run, contents.task_info(task)?, sample, contents.history(task, sample)?))
+}

@@ -1,0 +1,133 @@
+//! Writing `run.json`, `results.jsonl` and `summary.json` from the journal.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::atomic::replace;
+use super::predictions::CONVERSATION_FILE;
+use super::reader::{episodes, info_of};
+use super::summary::Tally;
+use super::{RESULTS_FILE, RUN_FILE, SUMMARY_FILE, episode_folder, write_transcript};
+use crate::journal::Contents;
+use crate::{EpisodeRecord, Error, RunInfo, Stop, Summary, Usage};
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: &'a str,
+    sample: u32,
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hard: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    soft: Option<f64>,
+    fail_reason: String,
+    protocol: &'a str,
+    stop: Option<Stop>,
+    attempts: u32,
+    n_turns: usize,
+    usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics: Option<&'a BTreeMap<String, f64>>,
+    task_type: &'a str,
+    task_description: &'a str,
+    #[serde(flatten)]
+    columns: BTreeMap<&'a str, &'a Value>,
+    target_system_prompt: &'a str,
+    target_user_prompt: &'a str,
+}
+
+const COMMON_KEYS: [&str; 16] = [
+    "id",
+    "sample",
+    "status",
+    "hard",
+    "soft",
+    "fail_reason",
+    "protocol",
+    "stop",
+    "attempts",
+    "n_turns",
+    "usage",
+    "metrics",
+    "task_type",
+    "task_description",
+    "target_system_prompt",
+    "target_user_prompt",
+];
+
+impl<'a> Row<'a> {
+    fn new(episode: &'a EpisodeRecord, protocol: &'a str) -> Self {
+        let score = episode.outcome.score();
+        Self {
+            id: episode.id.task.as_str(),
+            sample: episode.id.sample,
+            status: if score.is_some() { "scored" } else { "unscored" },
+            hard: score.map(|score| u8::from(score.hard)),
+            soft: score.map(|score| score.soft),
+            fail_reason: episode.outcome.fail_reason(),
+            protocol,
+            stop: episode.stop,
+            attempts: episode.attempts,
+            n_turns: episode.conversation.exchanges.len(),
+            usage: episode.usage,
+            metrics: score.map(|score| &score.metrics).filter(|metrics| !metrics.is_empty()),
+            task_type: &episode.task.category,
+            task_description: &episode.task.description,
+            columns: episode.columns.iter().filter(|(key, _)| !COMMON_KEYS.contains(key)).collect(),
+            target_system_prompt: &episode.conversation.opening.system,
+            target_user_prompt: &episode.conversation.opening.user,
+        }
+    }
+}
+
+pub(crate) fn write_info(run: &Path, info: &RunInfo) -> Result<(), Error> {
+    write_json(&run.join(RUN_FILE), info)
+}
+
+/// Writes the results, and any transcript that is missing. A run that only collects has none.
+pub(crate) fn derive_files(run: &Path, contents: &Contents) -> Result<Summary, Error> {
+    let info = info_of(contents)?;
+    let mut tally = Tally::default();
+    let Some(scoring) = &info.scoring else { return Ok(tally.finish(info)) };
+    let plan = contents.index.plan.clone().unwrap_or_else(|| contents.index.plan_of_everything());
+    let path = run.join(RESULTS_FILE);
+    replace(&path, |out| {
+        for episode in episodes(run, contents, &plan) {
+            let episode = episode.map_err(io::Error::other)?;
+            tally.add(&episode);
+            serde_json::to_writer(&mut *out, &Row::new(&episode, &scoring.protocol))?;
+            out.write_all(b"\n")?;
+            restore_transcript(run, info, &episode).map_err(io::Error::other)?;
+        }
+        Ok(())
+    })
+    .map_err(|error| error.downcast().unwrap_or_else(|error| Error::io(&path, error)))?;
+    let summary = tally.finish(info);
+    write_json(&run.join(SUMMARY_FILE), &summary)?;
+    Ok(summary)
+}
+
+fn restore_transcript(run: &Path, info: &RunInfo, episode: &EpisodeRecord) -> Result<(), Error> {
+    let folder = episode_folder(run, &episode.task.folder, episode.id.sample);
+    let Some(score) = episode.outcome.score().filter(|_| !folder.join(CONVERSATION_FILE).exists())
+    else {
+        return Ok(());
+    };
+    let verification = score.verification.as_deref().filter(|_| !info.training_prohibited);
+    fs::create_dir_all(&folder)
+        .and_then(|()| write_transcript(&folder, &episode.conversation, verification))
+        .map_err(|error| Error::io(&folder, error))
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    replace(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        out.write_all(b"\n")
+    })
+    .map_err(|error| Error::io(path, error))
+}

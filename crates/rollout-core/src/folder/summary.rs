@@ -1,0 +1,148 @@
+//! A run's totals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{EpisodeRecord, Mark, RunInfo, Score, Usage};
+
+/// A run's totals: the content of `summary.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The env's name.
+    pub benchmark: String,
+    /// The protocol that the scores follow.
+    pub protocol: String,
+    /// The version of its evaluator.
+    pub evaluator_version: u32,
+    /// Over every planned episode.
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// The means of the evaluator's further numbers, over scored episodes.
+    pub metrics: BTreeMap<String, f64>,
+    /// By the tasks' category.
+    pub categories: BTreeMap<String, Totals>,
+    /// How many episodes are unscored, by the stable word of their cause.
+    pub unscored_causes: BTreeMap<String, u64>,
+    /// The tokens of the planned episodes.
+    pub usage: Usage,
+    /// What they cost; `None` without prices, or if any reply's usage is unknown.
+    pub cost_usd: Option<f64>,
+    /// What a reader must know before trusting the scores.
+    pub marks: BTreeSet<Mark>,
+    /// Whether the run must be kept out of training.
+    pub training_prohibited: bool,
+}
+
+/// Counts and means over some episodes. The counts come from the plan, so none drops out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// All of them.
+    pub planned: u64,
+    /// Those with a score.
+    pub scored: u64,
+    /// Those without.
+    pub unscored: u64,
+    /// Those that are right.
+    pub passed: u64,
+    /// The mean `hard` of the scored ones; `None` if there are none.
+    pub hard: Option<f64>,
+    /// The mean `soft` of the scored ones; `None` if there are none.
+    pub soft: Option<f64>,
+    /// The mean `hard`, with unscored episodes counted as 0.
+    pub hard_all: f64,
+    /// The mean `soft`, with unscored episodes counted as 0.
+    pub soft_all: f64,
+}
+
+#[derive(Default)]
+struct Sums {
+    planned: u64,
+    scored: u64,
+    passed: u64,
+    soft: f64,
+}
+
+impl Sums {
+    fn add(&mut self, score: Option<&Score>) {
+        self.planned += 1;
+        if let Some(score) = score {
+            self.scored += 1;
+            self.passed += u64::from(score.hard);
+            self.soft += score.soft;
+        }
+    }
+
+    fn totals(&self) -> Totals {
+        let Self { planned, scored, passed, soft } = *self;
+        let mean = |sum: f64, count: u64| (count > 0).then(|| sum / count as f64);
+        Totals {
+            planned,
+            scored,
+            unscored: planned - scored,
+            passed,
+            hard: mean(passed as f64, scored),
+            soft: mean(soft, scored),
+            hard_all: mean(passed as f64, planned).unwrap_or(0.0),
+            soft_all: mean(soft, planned).unwrap_or(0.0),
+        }
+    }
+}
+
+/// Builds a [`Summary`] one episode at a time.
+#[derive(Default)]
+pub(super) struct Tally {
+    all: Sums,
+    categories: BTreeMap<String, Sums>,
+    metrics: BTreeMap<String, (f64, u64)>,
+    unscored_causes: BTreeMap<String, u64>,
+    usage: Usage,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, episode: &EpisodeRecord) {
+        let score = episode.outcome.score();
+        self.all.add(score);
+        self.categories.entry(episode.task.category.clone()).or_default().add(score);
+        for (name, value) in score.iter().flat_map(|score| &score.metrics) {
+            let (sum, count) = self.metrics.entry(name.clone()).or_default();
+            (*sum, *count) = (*sum + value, *count + 1);
+        }
+        if let Some(cause) = episode.outcome.unscored_cause() {
+            *self.unscored_causes.entry(cause.to_owned()).or_default() += 1;
+        }
+        self.usage += episode.usage;
+    }
+
+    pub(super) fn finish(self, info: &RunInfo) -> Summary {
+        let cost =
+            info.prices.map(|prices| prices.cost(&self.usage)).or(self.usage.reported_cost_usd);
+        Summary {
+            benchmark: info.benchmark.clone(),
+            protocol: info
+                .scoring
+                .as_ref()
+                .map(|scoring| scoring.protocol.clone())
+                .unwrap_or_default(),
+            evaluator_version: info.scoring.as_ref().map_or(0, |scoring| scoring.version),
+            totals: self.all.totals(),
+            metrics: self
+                .metrics
+                .into_iter()
+                .map(|(name, (sum, count))| (name, sum / count as f64))
+                .collect(),
+            categories: self
+                .categories
+                .into_iter()
+                .map(|(name, sums)| (name, sums.totals()))
+                .collect(),
+            unscored_causes: self.unscored_causes,
+            usage: self.usage,
+            cost_usd: cost.filter(|_| self.usage.unreported_replies == 0),
+            marks: info.settings.marks.clone(),
+            training_prohibited: info.training_prohibited,
+        }
+    }
+}

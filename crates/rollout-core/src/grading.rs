@@ -1,0 +1,290 @@
+//! Scoring without an agent: a finished run again, or outputs made elsewhere.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use crate::folder::{self, Lock, copy_files, replace_durably};
+use crate::journal::{self, Failure, Journal, Record};
+use crate::rollout::{create_folder, failure, record_output, recorded_output};
+use crate::scheduler::{Controls, Goal, Job, Prepared, Work, enrol, schedule};
+use crate::{
+    Columns, Dataset, Error, Evaluator, Finished, Portable, RunEvent, RunFolder, RunInfo, Score,
+    Settings, Stage, Stop, Task, TaskId, TaskInfo,
+};
+
+/// Scores outputs with no model call, on the same scheduler and into the same kind of folder as
+/// a [`Run`](crate::Run).
+#[derive(Debug)]
+#[must_use]
+pub struct Grading<V> {
+    evaluator: V,
+    controls: Controls,
+}
+
+/// What a new scoring knows of a task.
+struct Key<T, G> {
+    gold: G,
+    /// `None` for a judge, who has only the gold.
+    task: Option<T>,
+}
+
+impl<V: Evaluator> Grading<V> {
+    /// Grading by this evaluator.
+    pub fn new(evaluator: V) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            evaluator,
+            controls: Controls { concurrency: Some(cores.max(4) * 4), ..Controls::default() },
+        }
+    }
+
+    /// Stops at once when `token` is cancelled.
+    pub fn cancel_on(mut self, token: CancellationToken) -> Self {
+        self.controls.cancel = token;
+        self
+    }
+
+    /// Calls `reporter` with each event, in order.
+    pub fn on_event(mut self, reporter: impl FnMut(RunEvent<'_>) + Send + 'static) -> Self {
+        self.controls.reporter = Some(Box::new(reporter));
+        self
+    }
+
+    /// Scores the recorded outputs of `run` again: into the new folder `out`, or else in place.
+    ///
+    /// `dataset` must hold the run's tasks unchanged. Their gold may have been corrected.
+    pub async fn rescore<T: Task>(
+        self,
+        run: &Path,
+        dataset: Dataset<T, V::Gold>,
+        out: Option<&Path>,
+    ) -> Result<Finished, Error> {
+        let data = dataset.source_text();
+        let keys = dataset.entries.into_iter().map(|entry| {
+            (entry.task.id().clone(), Key { gold: entry.gold, task: Some(entry.task) })
+        });
+        self.regrade(run, keys.collect(), data, out).await
+    }
+
+    /// Scores the outputs of a run that only [collected](crate::Run::collect) them, into the new
+    /// folder `out`. The run itself is not touched, and never sees the gold.
+    pub async fn judge(
+        self,
+        run: &Path,
+        gold: Vec<(TaskId, V::Gold)>,
+        out: &Path,
+    ) -> Result<Finished, Error> {
+        let keys = gold.into_iter().map(|(id, gold)| (id, Key { gold, task: None::<NoTask> }));
+        self.regrade(run, keys.collect(), None, Some(out)).await
+    }
+
+    /// Scores outputs made elsewhere, which `output_of` gives for each task and may block to find.
+    /// Their files are copied into the run folder `out`.
+    pub async fn import<T: Task>(
+        self,
+        benchmark: &str,
+        dataset: Dataset<T, V::Gold>,
+        output_of: impl Fn(&T) -> V::Output + Send + 'static,
+        out: &Path,
+    ) -> Result<Finished, Error> {
+        let Self { evaluator, controls } = self;
+        let settings = Settings::new().with("agent", "none: the outputs were made elsewhere");
+        let info = RunInfo::new(benchmark, settings, Some(evaluator.scoring())).over(&dataset)?;
+        let folder = absolute(out)?;
+        schedule(controls, move || {
+            let tasks = dataset.ids();
+            let journal = enrol(&folder, info, &tasks, 1, |at| {
+                let entry = &dataset.entries[at];
+                TaskInfo { gold: Some(entry.gold.digest()), ..TaskInfo::of(&entry.task) }
+            })?;
+            let outputs = dataset.iter().map(|(task, _)| output_of(task)).collect();
+            let job = Arc::new(ImportJob { evaluator, dataset, outputs });
+            Ok(Prepared { folder, journal, tasks, samples: 1, goal: Goal::Import, job })
+        })
+        .await
+    }
+
+    async fn regrade<T: Task>(
+        self,
+        run: &Path,
+        mut known: HashMap<TaskId, Key<T, V::Gold>>,
+        data: Option<String>,
+        out: Option<&Path>,
+    ) -> Result<Finished, Error> {
+        let Self { evaluator, controls } = self;
+        let (run, out) = (absolute(run)?, out.map(absolute).transpose()?);
+        schedule(controls, move || {
+            let out = out.filter(|out| !same_folder(out, &run));
+            folder::journal_of(&run)?;
+            let lock = out.is_none().then(|| Lock::take(&run)).transpose()?;
+            let source = RunFolder::open(&run)?;
+            if out.is_none() && source.info().scoring.is_none() {
+                return Err(Error::input(
+                    &run,
+                    "only collects outputs, so its scores need a folder of their own",
+                ));
+            }
+            let keys = keys_for(&source, &mut known)?;
+            let mut info = RunInfo { scoring: Some(evaluator.scoring()), ..source.info().clone() };
+            info.data = data.or(info.data);
+            let (folder, lock) = match lock {
+                Some(lock) => (run, lock),
+                None => {
+                    let out = out.unwrap_or_default();
+                    info.copied_from = Some(run.to_string_lossy().into_owned());
+                    let lock = copy_run(&source, &out)?;
+                    (out, lock)
+                }
+            };
+
+            let (tasks, samples) = (source.plan.tasks.clone(), source.samples());
+            drop(source);
+            let mut journal = Journal::open(&folder, lock)?;
+            journal.append(Record::Run(Box::new(info.clone())))?;
+            for (id, key) in tasks.iter().zip(&keys) {
+                let was = journal.contents.task_info(id)?;
+                let gold = Some(key.gold.digest());
+                if was.gold != gold {
+                    let was = key
+                        .task
+                        .as_ref()
+                        .filter(|_| was == TaskInfo::lost(id))
+                        .map_or(was, TaskInfo::of);
+                    journal.append(Record::Task(Box::new(TaskInfo { gold, ..was })))?;
+                }
+            }
+            journal.flush()?;
+            folder::write_info(&folder, &info)?;
+            let job = Arc::new(RescoreJob { evaluator, keys });
+            Ok(Prepared { folder, journal, tasks, samples, goal: Goal::Rescore, job })
+        })
+        .await
+    }
+}
+
+/// The key of each planned task, in order. Refuses tasks that are missing or have changed.
+fn keys_for<T: Task, G>(
+    run: &RunFolder,
+    known: &mut HashMap<TaskId, Key<T, G>>,
+) -> Result<Vec<Key<T, G>>, Error> {
+    let refuse = |id, problem| Error::input(run.path(), format!("task `{id}` {problem}"));
+    let checked = run.tasks().iter().map(|id| {
+        let key =
+            known.remove(id).ok_or_else(|| refuse(id, "has no gold in the data that was given"))?;
+        let recorded = run.contents.index.task(id).and_then(|task| task.known.as_ref());
+        if key.task.as_ref().zip(recorded).is_some_and(|(task, was)| task.digest() != was.content) {
+            return Err(refuse(
+                id,
+                "had other content or input files than in the data that was given",
+            ));
+        }
+        Ok(key)
+    });
+    checked.collect()
+}
+
+/// Copies a run's journal and output files. `out` may hold only an earlier copy of the same run.
+fn copy_run(source: &RunFolder, out: &Path) -> Result<Lock, Error> {
+    let (lock, journal) = (folder::claim(out)?, out.join(journal::FILE_NAME));
+    if journal.exists() {
+        let earlier = RunFolder::open(out)?;
+        let from = earlier.info().copied_from.as_deref().map(Path::new);
+        // A copy that was killed before it could say where it came from is still the same file.
+        let is_copy = from.is_some_and(|from| same_folder(from, source.path()))
+            || crate::Digest::of_file(&journal).ok()
+                == crate::Digest::of_file(&source.contents.path).ok();
+        if !is_copy {
+            return Err(Error::input(out, "holds another run; use a new folder"));
+        }
+    }
+    for task in source.contents.index.tasks() {
+        for sample in 0..task.samples() {
+            if let Some(output) = source.contents.history(&task.id, sample)?.output {
+                copy_files(&output, source.path(), out)?;
+            }
+        }
+    }
+    let contents = &source.contents;
+    replace_durably(&journal, |copy| {
+        io::copy(&mut File::open(&contents.path)?.take(contents.len), copy).map(drop)
+    })?;
+    Ok(lock)
+}
+
+fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    std::path::absolute(path).map_err(|error| Error::io(path, error))
+}
+
+fn same_folder(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+struct RescoreJob<T, V: Evaluator> {
+    evaluator: V,
+    keys: Vec<Key<T, V::Gold>>,
+}
+
+#[async_trait]
+impl<T: Task, V: Evaluator> Job for RescoreJob<T, V> {
+    async fn run(&self, work: &Work) -> Result<Option<Score>, Failure> {
+        let Key { gold, task } = &self.keys[work.task()];
+        let score = async { grade(&self.evaluator, &recorded_output(work).await?, gold).await };
+        score.await.map_err(|fault| {
+            let columns = task
+                .as_ref()
+                .map_or_else(Columns::default, |task| task.fault_columns(Stage::Evaluate));
+            Failure { stage: Stage::Evaluate, fault, columns }
+        })
+    }
+}
+
+struct ImportJob<T, V: Evaluator> {
+    evaluator: V,
+    dataset: Dataset<T, V::Gold>,
+    outputs: Vec<V::Output>,
+}
+
+#[async_trait]
+impl<T: Task, V: Evaluator> Job for ImportJob<T, V> {
+    async fn run(&self, work: &Work) -> Result<Option<Score>, Failure> {
+        let entry = &self.dataset.entries[work.task()];
+        let score = async {
+            let folder = create_folder(work.folder.clone()).await?;
+            let output =
+                record_output(self.outputs[work.task()].clone(), Stop::Done, folder, work).await?;
+            grade(&self.evaluator, &output, &entry.gold).await
+        };
+        score.await.map_err(|fault| failure(&entry.task, Stage::Evaluate, fault))
+    }
+}
+
+async fn grade<V: Evaluator>(
+    evaluator: &V,
+    output: &V::Output,
+    gold: &V::Gold,
+) -> Result<Option<Score>, crate::Fault> {
+    evaluator.check(gold).await?;
+    evaluator.evaluate(output, gold).await?.validated().map(Some)
+}
+
+/// The task type of a judge, who has no tasks.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+enum NoTask {}
+
+impl Portable for NoTask {}
+
+impl Task for NoTask {
+    fn id(&self) -> &TaskId {
+        match *self {}
+    }
+
+    fn description(&self) -> &str {
+        match *self {}
+    }
+}

@@ -1,0 +1,96 @@
+//! One episode's records, folded together.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Event, Failure, StoredOutput};
+use crate::{Conversation, Opening, Score, Stage, Step, Stop, Turn, Usage};
+
+/// The latest attempt at an episode, with the ones that it replaced.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History {
+    pub(crate) opening: Option<Opening>,
+    /// By number, since a repaired journal may lack some.
+    pub(crate) turns: BTreeMap<u32, RecordedTurn>,
+    pub(crate) stop: Option<Stop>,
+    pub(crate) output: Option<StoredOutput>,
+    pub(crate) score: Option<Score>,
+    pub(crate) failure: Option<Failure>,
+    /// Of every attempt so far.
+    pub(crate) usage: Usage,
+    /// How many attempts have ended without leading to the latest.
+    setbacks: u32,
+    pub(crate) earlier: Vec<History>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RecordedTurn {
+    pub(crate) turn: Turn,
+    pub(crate) step: Option<Step>,
+    pub(crate) worked: Duration,
+}
+
+impl History {
+    pub(crate) fn apply(&mut self, event: Event) {
+        if matches!(event, Event::Restarted) {
+            let earlier = std::mem::take(&mut self.earlier);
+            let next =
+                Self { usage: self.usage, setbacks: self.setbacks + 1, earlier, ..Self::default() };
+            let last = std::mem::replace(self, next);
+            return self.earlier.push(last);
+        }
+        if self.failure.take().is_some_and(|failure| failure.stage != Stage::Evaluate) {
+            self.setbacks += 1;
+        }
+        match event {
+            Event::Opened(opening) => {
+                (self.opening, self.turns, self.stop) = (Some(opening), BTreeMap::new(), None)
+            }
+            Event::Turn { n, turn, worked_ms, .. } => {
+                self.usage += turn.usage.unwrap_or_else(Usage::unreported);
+                self.turns.retain(|&earlier, _| earlier < n);
+                let worked = Duration::from_millis(worked_ms);
+                self.turns.insert(n, RecordedTurn { turn: *turn, step: None, worked });
+            }
+            Event::Step { n, step, worked_ms } => {
+                if let Some(recorded) = self.turns.get_mut(&n) {
+                    (recorded.step, recorded.worked) =
+                        (Some(step), Duration::from_millis(worked_ms));
+                }
+            }
+            Event::Stopped(stop) => self.stop = Some(stop),
+            Event::Output(output) => (self.output, self.score) = (Some(output), None),
+            Event::Scored { score, .. } => self.score = Some(score),
+            Event::Failed(failure) => self.failure = Some(failure),
+            Event::Restarted => {}
+        }
+    }
+
+    pub(crate) fn attempts(&self) -> u32 {
+        let begun = self.opening.is_some() || self.output.is_some() || self.failure.is_some();
+        self.setbacks + u32::from(begun)
+    }
+
+    /// Whether it has a conversation, and damage has taken none of its turns.
+    pub(crate) fn is_unbroken(&self) -> bool {
+        self.opening.is_some() && self.turns.keys().zip(0..).all(|(&n, at)| n == at)
+    }
+
+    pub(crate) fn worked(&self) -> Duration {
+        self.turns.values().last().map_or(Duration::ZERO, |last| last.worked)
+    }
+
+    /// Moves the opening and the turns out.
+    pub(crate) fn take_conversation(&mut self) -> Conversation {
+        let mut conversation = Conversation::new(self.opening.take().unwrap_or_default());
+        for recorded in std::mem::take(&mut self.turns).into_values() {
+            match recorded.step {
+                Some(Step::Continue(observations)) => {
+                    conversation.push(recorded.turn, observations)
+                }
+                Some(Step::Done) | None => conversation.push(recorded.turn, Vec::new()),
+            }
+        }
+        conversation
+    }
+}

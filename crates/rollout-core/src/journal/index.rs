@@ -1,0 +1,188 @@
+//! Where each episode stands and where its records lie. It holds no conversation.
+
+use std::collections::HashMap;
+
+use super::line::Span;
+use super::{Effect, Plan, Record};
+use crate::{Digest, FaultKind, RunInfo, Scoring, TaskId, Usage};
+
+pub(crate) const MOST_SAMPLES: u32 = 10_000;
+
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    pub(crate) info: Option<RunInfo>,
+    pub(crate) plan: Option<Plan>,
+    /// Everything paid for, with estimates where the server reported nothing.
+    pub(crate) spent: Usage,
+    tasks: Vec<TaskEntry>,
+    by_id: HashMap<TaskId, usize>,
+    scorings: Vec<Scoring>,
+}
+
+#[derive(Debug)]
+pub(crate) struct TaskEntry {
+    pub(crate) id: TaskId,
+    /// `None` if its record was lost to damage.
+    pub(crate) known: Option<KnownTask>,
+    slots: Vec<Slot>,
+}
+
+#[derive(Debug)]
+pub(crate) struct KnownTask {
+    pub(super) span: Span,
+    pub(crate) folder: Box<str>,
+    pub(crate) content: Digest,
+    pub(crate) fingerprint: Option<Digest>,
+    pub(crate) gold: Option<Digest>,
+}
+
+/// One episode.
+#[derive(Debug, Default)]
+pub(crate) struct Slot {
+    pub(super) spans: Vec<Span>,
+    /// Whether any attempt has had a reply.
+    paid: bool,
+    /// Whether its output, if it has one, is well formed.
+    pub(crate) output: Option<bool>,
+    /// The rules that it was last scored by, as a place in `scorings`, and its `hard`.
+    scored: Option<(u32, bool)>,
+    pub(crate) failed: Option<FaultKind>,
+    pub(crate) restarts: u32,
+}
+
+impl TaskEntry {
+    /// How many of its samples have records.
+    pub(crate) fn samples(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
+    pub(crate) fn is_paid(&self) -> bool {
+        self.slots.iter().any(|slot| slot.paid)
+    }
+
+    pub(crate) fn has_results(&self) -> bool {
+        self.slots.iter().any(|slot| slot.paid || slot.output.is_some() || slot.scored.is_some())
+    }
+}
+
+impl Index {
+    pub(crate) fn tasks(&self) -> &[TaskEntry] {
+        &self.tasks
+    }
+
+    pub(crate) fn task(&self, id: &TaskId) -> Option<&TaskEntry> {
+        self.by_id.get(id).map(|&at| &self.tasks[at])
+    }
+
+    pub(crate) fn slot(&self, id: &TaskId, sample: u32) -> &Slot {
+        static UNTOUCHED: Slot = Slot {
+            spans: Vec::new(),
+            paid: false,
+            output: None,
+            scored: None,
+            failed: None,
+            restarts: 0,
+        };
+        self.task(id).and_then(|task| task.slots.get(sample as usize)).unwrap_or(&UNTOUCHED)
+    }
+
+    /// The episode's `hard`, if it was scored by the run's present rules against the present gold.
+    pub(crate) fn verdict(&self, slot: &Slot) -> Option<bool> {
+        let (scoring, hard) = slot.scored?;
+        (self.scorings.get(scoring as usize) == self.info.as_ref()?.scoring.as_ref())
+            .then_some(hard)
+    }
+
+    /// Stands in for a plan that was never written, or was lost to damage.
+    pub(crate) fn plan_of_everything(&self) -> Plan {
+        let samples = self.tasks.iter().map(TaskEntry::samples).max().unwrap_or(1);
+        Plan {
+            tasks: self.tasks.iter().map(|task| task.id.clone()).collect(),
+            samples: samples.max(1),
+        }
+    }
+
+    pub(super) fn apply(&mut self, record: Record, span: Span) {
+        match record {
+            Record::Run(info) => {
+                // Only a run with no results may change its identity; its failures are void then.
+                if self.info.as_ref().is_some_and(|was| was.identity != info.identity) {
+                    let idle = self.tasks.iter_mut().filter(|task| !task.has_results());
+                    idle.for_each(|task| task.slots.clear());
+                }
+                self.info = Some(*info);
+            }
+            Record::Plan(plan) => self.plan = Some(plan),
+            Record::Task(info) => {
+                let entry = self.entry(&info.id);
+                if let Some(was) = &entry.known {
+                    if (was.content, was.fingerprint) != (info.content, info.fingerprint) {
+                        entry.slots.clear();
+                    } else if was.gold != info.gold {
+                        entry.slots.iter_mut().for_each(|slot| slot.scored = None);
+                    }
+                }
+                let (content, fingerprint, gold) = (info.content, info.fingerprint, info.gold);
+                entry.known = Some(KnownTask {
+                    span,
+                    folder: info.folder.into(),
+                    content,
+                    fingerprint,
+                    gold,
+                });
+            }
+            Record::Episode { task, sample, event } => {
+                self.apply_effect(&task, sample, event.effect(), span)
+            }
+        }
+    }
+
+    pub(super) fn apply_effect(&mut self, task: &TaskId, sample: u32, effect: Effect, span: Span) {
+        let scored = match &effect {
+            Effect::Turn { spent, .. } => {
+                self.spent += *spent;
+                None
+            }
+            Effect::Scored { scoring, hard } => Some((self.intern(scoring), *hard)),
+            _ => None,
+        };
+        let (slots, sample) = (&mut self.entry(task).slots, sample as usize);
+        if slots.len() <= sample {
+            slots.reserve_exact(sample + 1 - slots.len());
+            slots.resize_with(sample + 1, Slot::default);
+        }
+        let slot = &mut slots[sample];
+        slot.spans.push(span);
+        slot.failed = None;
+        match effect {
+            Effect::Progress => {}
+            Effect::Turn { .. } => slot.paid = true,
+            Effect::Output { well_formed } => {
+                (slot.output, slot.scored) = (Some(well_formed), None)
+            }
+            Effect::Scored { .. } => {
+                slot.scored = scored;
+                slot.spans.shrink_to_fit();
+            }
+            Effect::Failed(kind) => slot.failed = Some(kind),
+            Effect::Restarted => {
+                (slot.output, slot.scored, slot.restarts) = (None, None, slot.restarts + 1)
+            }
+        }
+    }
+
+    fn intern(&mut self, scoring: &Scoring) -> u32 {
+        self.scorings.iter().position(|known| known == scoring).unwrap_or_else(|| {
+            self.scorings.push(scoring.clone());
+            self.scorings.len() - 1
+        }) as u32
+    }
+
+    fn entry(&mut self, id: &TaskId) -> &mut TaskEntry {
+        let at = *self.by_id.entry(id.clone()).or_insert_with(|| {
+            self.tasks.push(TaskEntry { id: id.clone(), known: None, slots: Vec::new() });
+            self.tasks.len() - 1
+        });
+        &mut self.tasks[at]
+    }
+}

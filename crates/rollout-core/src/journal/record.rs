@@ -1,0 +1,119 @@
+//! What the journal's lines say. These types are the file format.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::folder::StoredFile;
+use crate::{
+    Columns, Fault, FaultKind, Opening, RunInfo, Score, Scoring, Stage, Step, Stop, TaskId,
+    TaskInfo, Turn, Usage,
+};
+
+/// `E` lets a borrowed event be written.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record<E = Event> {
+    /// Written whenever it changes; the last one holds.
+    Run(Box<RunInfo>),
+    /// Written whenever it changes; the last one holds.
+    Task(Box<TaskInfo>),
+    /// Written whenever it changes; the last one holds.
+    Plan(Plan),
+    Episode {
+        task: TaskId,
+        sample: u32,
+        event: E,
+    },
+}
+
+impl<E: Serialize> Record<E> {
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        // Records hold only text, numbers and maps with text keys, so this cannot fail.
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) tasks: Vec<TaskId>,
+    pub(crate) samples: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// Begins a conversation, in place of any that this attempt had.
+    Opened(Opening),
+    Turn {
+        n: u32,
+        turn: Box<Turn>,
+        worked_ms: u64,
+        /// Counts against the caps when the turn has no usage.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        estimate: Option<Usage>,
+    },
+    Step {
+        n: u32,
+        step: Step,
+        worked_ms: u64,
+    },
+    /// An end that does not follow from the last step.
+    Stopped(Stop),
+    Output(StoredOutput),
+    Scored {
+        scoring: Scoring,
+        score: Score,
+    },
+    Failed(Failure),
+    /// What follows is a new attempt from the start.
+    Restarted,
+}
+
+/// An output, with its paths made relative to the run folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredOutput {
+    pub(crate) stop: Stop,
+    pub(crate) value: Value,
+    pub(crate) well_formed: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) files: Vec<StoredFile>,
+    #[serde(default, skip_serializing_if = "Columns::is_empty")]
+    pub(crate) columns: Columns,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub(crate) stage: Stage,
+    pub(crate) fault: Fault,
+    #[serde(default, skip_serializing_if = "Columns::is_empty")]
+    pub(crate) columns: Columns,
+}
+
+/// The little that the index keeps of an event.
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Progress,
+    Turn { spent: Usage, estimated: bool },
+    Output { well_formed: bool },
+    Scored { scoring: Scoring, hard: bool },
+    Failed(FaultKind),
+    Restarted,
+}
+
+impl Event {
+    pub(crate) fn effect(&self) -> Effect {
+        match self {
+            Self::Opened(_) | Self::Step { .. } | Self::Stopped(_) => Effect::Progress,
+            Self::Turn { turn, estimate, .. } => Effect::Turn {
+                spent: turn.usage.or(*estimate).unwrap_or_default(),
+                estimated: turn.usage.is_none(),
+            },
+            Self::Output(output) => Effect::Output { well_formed: output.well_formed },
+            Self::Scored { scoring, score } => {
+                Effect::Scored { scoring: scoring.clone(), hard: score.hard }
+            }
+            Self::Failed(failure) => Effect::Failed(failure.fault.kind()),
+            Self::Restarted => Effect::Restarted,
+        }
+    }
+}

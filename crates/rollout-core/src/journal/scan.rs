@@ -1,0 +1,122 @@
+//! Reading a journal.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::line::{self, Span};
+use super::{History, Index, MOST_SAMPLES, Record};
+use crate::folder::FORMAT;
+use crate::{Error, TaskId, TaskInfo};
+
+/// A journal's index, and the means to fetch the records that it points at.
+#[derive(Debug)]
+pub(crate) struct Contents {
+    pub(crate) index: Index,
+    pub(crate) path: PathBuf,
+    /// The length of the intact lines. A torn line may follow.
+    pub(crate) len: u64,
+    pub(super) lines: u64,
+    /// Whether the last intact line lacks only its newline.
+    pub(super) unterminated: bool,
+    file: Mutex<File>,
+}
+
+impl Contents {
+    /// Checks every line. A torn last line is left out: a writer may be busy with it.
+    pub(crate) fn scan(path: &Path) -> Result<Self, Error> {
+        let io = |error| Error::io(path, error);
+        let mut reader = BufReader::with_capacity(1 << 18, File::open(path).map_err(io)?);
+        let (mut index, mut len, mut lines, mut unterminated) = (Index::default(), 0, 0, false);
+        let mut text = Vec::new();
+        while !unterminated {
+            text.clear();
+            if reader.read_until(b'\n', &mut text).map_err(io)? == 0 {
+                break;
+            }
+            let damaged =
+                |problem| Error::Damaged { path: path.to_owned(), line: lines + 1, problem };
+            let Some((number, range)) = line::decode(&text) else {
+                // An intact record followed by anything but a newline was not torn.
+                if text.ends_with(b"\n") || line::decode(&text[..text.len() - 1]).is_some() {
+                    return Err(damaged("its checksum does not match".to_owned()));
+                }
+                break;
+            };
+            if number != lines + 1 {
+                return Err(damaged(format!("it was written as line {number}")));
+            }
+            let record = parse(&text[range.clone()])
+                .map_err(|problem| Error::input(path, format!("line {number}: {problem}")))?;
+            index.apply(record, Span::new(len, &range));
+            (len, lines, unterminated) = (len + text.len() as u64, number, !text.ends_with(b"\n"));
+        }
+        let file = Mutex::new(reader.into_inner());
+        Ok(Self { index, path: path.to_owned(), len, lines, unterminated, file })
+    }
+
+    pub(crate) fn history(&self, task: &TaskId, sample: u32) -> Result<History, Error> {
+        let (mut history, slot) = (History::default(), self.index.slot(task, sample));
+        for &span in &slot.spans {
+            if let Record::Episode { event, .. } = self.fetch(span)? {
+                history.apply(event);
+            }
+        }
+        history.score.take_if(|_| self.index.verdict(slot).is_none());
+        Ok(history)
+    }
+
+    pub(crate) fn task_info(&self, id: &TaskId) -> Result<TaskInfo, Error> {
+        let known = self.index.task(id).and_then(|task| task.known.as_ref());
+        match known.map(|known| self.fetch(known.span)).transpose()? {
+            Some(Record::Task(info)) => Ok(*info),
+            _ => Ok(TaskInfo::lost(id)),
+        }
+    }
+
+    /// The name of the task's folder under `predictions/`.
+    pub(crate) fn task_folder(&self, id: &TaskId) -> String {
+        let known = self.index.task(id).and_then(|task| task.known.as_ref());
+        known.map_or_else(|| id.file_name(), |known| known.folder.to_string())
+    }
+
+    fn fetch(&self, span: Span) -> Result<Record, Error> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let json = read_span(&mut file, span).map_err(|error| Error::io(&self.path, error))?;
+        parse(&json)
+            .map_err(|problem| Error::input(&self.path, format!("byte {}: {problem}", span.offset)))
+    }
+}
+
+pub(super) fn read_span(file: &mut File, span: Span) -> std::io::Result<Vec<u8>> {
+    let mut json = vec![0; span.len];
+    file.seek(SeekFrom::Start(span.offset))?;
+    file.read_exact(&mut json)?;
+    Ok(json)
+}
+
+/// A line with a good checksum that we cannot use is no damage, so `repair` must not drop it.
+fn parse(json: &[u8]) -> Result<Record, String> {
+    let record = serde_json::from_slice(json).map_err(|error| {
+        format!("unknown record ({error}); a newer Rollout may have written it")
+    })?;
+    match &record {
+        Record::Run(info) if info.format > FORMAT => Err(format!(
+            "the format is {}, and this Rollout reads up to {FORMAT}; upgrade it",
+            info.format
+        )),
+        Record::Task(info)
+            if ![info.id.file_name(), info.id.caseless_file_name()].contains(&info.folder) =>
+        {
+            Err(format!("`{}` is not the folder of task `{}`", info.folder, info.id))
+        }
+        Record::Episode { sample, .. } if *sample >= MOST_SAMPLES => {
+            Err(format!("there is no sample {sample}"))
+        }
+        Record::Plan(plan) if plan.samples > MOST_SAMPLES => {
+            Err(format!("{} samples are too many", plan.samples))
+        }
+        _ => Ok(record),
+    }
+}

@@ -1,0 +1,31 @@
+//! The one retry policy, and the state that all requests of a run share.
+
+mod policy;
+mod throttle;
+
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::policy::Budget;
+pub use self::policy::RetryPolicy;
+use self::throttle::Throttle;
+
+/// What the requests of one run have in common.
+#[derive(Debug)]
+pub(crate) struct Traffic {
+    pub(crate) policy: RetryPolicy,
+    pub(crate) budget: Budget,
+    pub(crate) throttle: Throttle,
+    /// Once cancelled, requests in flight may end but no new one starts.
+    pub(crate) draining: CancellationToken,
+}
+
+impl Traffic {
+    pub(crate) fn new(policy: RetryPolicy, concurrency: usize) -> Self {
+        Self {
+            policy,
+            budget: Budget::new(concurrency),
+            throttle: Throttle::new(concurrency),
+            draining: CancellationToken::new(),
+        }
+    }
+}

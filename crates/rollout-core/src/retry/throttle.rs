@@ -1,0 +1,87 @@
+//! A limit on model requests in flight that shrinks under rate limits and grows back.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+
+const SHRINK: f64 = 0.6;
+const GROWTH_PER_SUCCESS: f64 = 0.25;
+
+#[derive(Debug)]
+pub(crate) struct Throttle {
+    state: Mutex<State>,
+    freed: Notify,
+    most: f64,
+}
+
+#[derive(Debug)]
+struct State {
+    limit: f64,
+    in_flight: usize,
+    /// Counts the cuts, so that one burst of refusals causes one cut.
+    cuts: u64,
+}
+
+impl State {
+    fn room(&self) -> usize {
+        (self.limit as usize).saturating_sub(self.in_flight)
+    }
+}
+
+impl Throttle {
+    pub(super) fn new(concurrency: usize) -> Self {
+        let most = concurrency as f64;
+        let state = Mutex::new(State { limit: most, in_flight: 0, cuts: 0 });
+        Self { state, freed: Notify::new(), most }
+    }
+
+    pub(crate) async fn admit(&self) -> Permit<'_> {
+        loop {
+            {
+                let mut state = self.state();
+                if state.room() > 0 {
+                    state.in_flight += 1;
+                    // The limit may have grown by more than the one place that woke us.
+                    if state.room() > 0 {
+                        self.freed.notify_one();
+                    }
+                    return Permit { throttle: self, cuts: state.cuts };
+                }
+            }
+            self.freed.notified().await;
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One request's place, given back on drop.
+pub(crate) struct Permit<'a> {
+    throttle: &'a Throttle,
+    cuts: u64,
+}
+
+impl Permit<'_> {
+    pub(crate) fn succeeded(self) {
+        let mut state = self.throttle.state();
+        state.limit = (state.limit + GROWTH_PER_SUCCESS).min(self.throttle.most);
+    }
+
+    pub(crate) fn throttled(self) {
+        let mut state = self.throttle.state();
+        if state.cuts == self.cuts {
+            state.cuts += 1;
+            state.limit = (state.limit * SHRINK).max(1.0);
+            tracing::debug!(limit = state.limit as usize, "rate limited: fewer requests at once");
+        }
+    }
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        self.throttle.state().in_flight -= 1;
+        self.throttle.freed.notify_one();
+    }
+}

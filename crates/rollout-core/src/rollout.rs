@@ -1,0 +1,111 @@
+//! Taking one episode from its records to its output.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::folder::{load_output, store_output};
+use crate::journal::{Event, Failure, History};
+use crate::scheduler::Work;
+use crate::{Agent, Context, Env, Fault, Output, Portable, Session, Stage, Stop, Task, blocking};
+
+/// An env and an agent under a run's limits.
+pub(crate) struct Rollout<E> {
+    pub(crate) env: E,
+    pub(crate) agent: Box<dyn Agent>,
+    pub(crate) max_turns: u32,
+    pub(crate) working_time: Option<Duration>,
+    pub(crate) seed: Option<u64>,
+}
+
+impl<E: Env> Rollout<E> {
+    /// The recorded output if it is whole; else whatever the recorded turns and the agent lead to.
+    pub(crate) async fn output(&self, task: &E::Task, work: &Work) -> Result<E::Output, Failure> {
+        let at = |stage| move |fault| failure(task, stage, fault);
+        let mut history = work.recorder.history().clone();
+        if history.output.is_some() {
+            match recorded_output(work).await {
+                Ok(output) => return Ok(output),
+                // Its files are made again from the recorded turns, but never from new ones.
+                Err(fault) if !self.agent.can_resume() || !history.is_unbroken() => {
+                    return Err(at(Stage::Finish)(fault));
+                }
+                Err(_) => history.stop = history.output.as_ref().map(|output| output.stop),
+            }
+        }
+        let restarts = history.earlier.len() as u64;
+        if !self.agent.can_resume() {
+            history = History::default();
+        }
+
+        let seed = self.seed.map(|seed| seed.wrapping_add(u64::from(work.sample()) + restarts));
+        let context = Context::within(work.traffic(), self.max_turns, self.working_time, seed);
+        let mut episode =
+            context.wait(self.env.start(task, context.clone())).await.map_err(at(Stage::Setup))?;
+        let mut session = Session::resume(&mut episode, &work.recorder, context.clone(), history)
+            .await
+            .map_err(at(Stage::Agent))?;
+        if session.is_open() {
+            self.agent.run(&mut session).await.map_err(at(Stage::Agent))?;
+        }
+        let stop = session.close();
+
+        let finished = async {
+            let folder = match restarts {
+                0 => work.folder.clone(),
+                _ => work.folder.join(format!("attempt-{:02}", restarts + 1)),
+            };
+            let folder = context.wait(create_folder(folder)).await?;
+            let in_time = match stop {
+                Stop::TimeLimit => None,
+                _ => context.clock.limit(episode.finish(stop, &folder)).await,
+            };
+            let (output, stop) = match in_time {
+                Some(output) => (output?, stop),
+                None => {
+                    work.recorder.note(Event::Stopped(Stop::TimeLimit));
+                    (episode.finish(Stop::TimeLimit, &folder).await?, Stop::TimeLimit)
+                }
+            };
+            record_output(output, stop, folder, work).await
+        };
+        finished.await.map_err(at(Stage::Finish))
+    }
+}
+
+pub(crate) fn failure(task: &impl Task, stage: Stage, fault: Fault) -> Failure {
+    Failure { stage, fault, columns: task.fault_columns(stage) }
+}
+
+pub(crate) async fn create_folder(folder: PathBuf) -> Result<PathBuf, Fault> {
+    blocking(move || match std::fs::create_dir_all(&folder) {
+        Ok(()) => Ok(folder),
+        Err(error) => Err(Fault::io(&folder, &error)),
+    })
+    .await
+}
+
+/// Journals an output whose files belong in `folder`.
+pub(crate) async fn record_output<O: Output>(
+    mut output: O,
+    stop: Stop,
+    folder: PathBuf,
+    work: &Work,
+) -> Result<O, Fault> {
+    let (run, has_files) = (work.run_folder(), !Portable::files(&mut output).is_empty());
+    let store =
+        move || store_output(&mut output, stop, &run, &folder).map(|stored| (output, stored));
+    let (output, stored) = if has_files { blocking(store).await? } else { store()? };
+    work.recorder.note(Event::Output(stored));
+    Ok(output)
+}
+
+pub(crate) async fn recorded_output<O: Output>(work: &Work) -> Result<O, Fault> {
+    let stored = work
+        .recorder
+        .history()
+        .output
+        .clone()
+        .ok_or_else(|| Fault::task("no output is recorded"))?;
+    let run = work.run_folder();
+    blocking(move || load_output(&stored, &run)).await
+}

@@ -1,0 +1,212 @@
+//! Running an agent over a benchmark.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::journal::Failure;
+use crate::rollout::{Rollout, failure};
+use crate::scheduler::{Goal, Job, Prepared, Work, enrol, schedule};
+use crate::{
+    Agent, Dataset, Digest, Ending, Env, Error, Evaluator, Finished, Portable, Retake, RunInfo,
+    RunOptions, Score, Scoring, Stage, Task, TaskInfo,
+};
+
+/// An agent, an env and a run folder. Running it again resumes it.
+///
+/// It needs a Tokio runtime with timers. See the [crate's example](crate).
+pub struct Run<E> {
+    rollout: Rollout<E>,
+    options: RunOptions,
+}
+
+impl<E: Env> Run<E> {
+    /// Puts a run together. Nothing is read or written yet.
+    pub fn new(env: E, agent: impl Agent, mut options: RunOptions) -> Self {
+        let defaults = env.defaults();
+        options.controls.concurrency.get_or_insert(defaults.concurrency);
+        let rollout = Rollout {
+            env,
+            agent: Box::new(agent),
+            max_turns: options.max_turns.unwrap_or(defaults.max_turns),
+            working_time: options.working_time.unwrap_or(defaults.working_time),
+            seed: options.seed,
+        };
+        Self { rollout, options }
+    }
+
+    /// Runs and scores every episode that the folder has no score for.
+    ///
+    /// The results cover the tasks of `dataset`. What the folder holds on other tasks stays in
+    /// its journal.
+    pub async fn evaluate<V>(
+        self,
+        dataset: Dataset<E::Task, V::Gold>,
+        evaluator: V,
+    ) -> Result<Finished, Error>
+    where
+        V: Evaluator<Output = E::Output>,
+    {
+        let scoring = evaluator.scoring();
+        self.start(dataset, Some(scoring), Goal::Score, Scored(evaluator)).await
+    }
+
+    /// Collects one well-formed output for each task, with no gold and no scores.
+    ///
+    /// Here each attempt starts afresh, with a seed one higher, and the policy's bound on
+    /// attempts holds across resumes. Read the outputs with [`RunFolder`](crate::RunFolder), and
+    /// score them with [`Grading::judge`](crate::Grading::judge).
+    pub async fn collect(self, tasks: Vec<E::Task>, retake: Retake) -> Result<Ending, Error> {
+        if self.options.samples != 1 {
+            return Err(Error::Invalid(
+                "a run that only collects has one sample for each task".into(),
+            ));
+        }
+        let goal = Goal::Collect { retake, attempts: self.options.controls.retry.episode_attempts };
+        let dataset = Dataset::new(tasks.into_iter().map(|task| (task, ())))?;
+        Ok(self.start(dataset, None, goal, Unscored).await?.ending)
+    }
+
+    async fn start<J: Judge<E>>(
+        self,
+        dataset: Dataset<E::Task, J::Gold>,
+        scoring: Option<Scoring>,
+        goal: Goal,
+        judge: J,
+    ) -> Result<Finished, Error> {
+        let Self { rollout, options } = self;
+        options.validate()?;
+        if let Some(need) =
+            rollout.env.requires().into_iter().find(|&need| !rollout.agent.supports(need))
+        {
+            return Err(Error::Invalid(format!(
+                "this mode of {} needs {need}",
+                rollout.env.name()
+            )));
+        }
+        let settings =
+            (rollout.env.settings().merged(rollout.agent.settings()).merged(options.settings))
+                .with("max_turns", rollout.max_turns)
+                .with("task_timeout", rollout.working_time.map(|limit| limit.as_secs_f64()))
+                .with("seed", rollout.seed)
+                .with("collects", scoring.is_none().then_some(true));
+        let info = RunInfo {
+            training_prohibited: options.training_prohibited,
+            prices: options.controls.caps.prices,
+            ..RunInfo::new(rollout.env.name(), settings, scoring).over(&dataset)?
+        };
+        let (folder, samples) = (options.folder, options.samples);
+        schedule(options.controls, move || {
+            let folder = std::path::absolute(&folder).map_err(|error| Error::io(&folder, error))?;
+            let tasks = dataset.ids();
+            let journal = enrol(&folder, info, &tasks, samples, |at| {
+                let entry = &dataset.entries[at];
+                let fingerprint = rollout.env.fingerprint(&entry.task);
+                TaskInfo { fingerprint, gold: J::digest(&entry.gold), ..TaskInfo::of(&entry.task) }
+            })?;
+            Ok(Prepared {
+                folder,
+                journal,
+                tasks,
+                samples,
+                goal,
+                job: Arc::new(RunJob { rollout, dataset, judge }),
+            })
+        })
+        .await
+    }
+}
+
+impl<E: Env> std::fmt::Debug for Run<E> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Run")
+            .field("env", &self.rollout.env.name())
+            .field("options", &self.options)
+            .finish()
+    }
+}
+
+/// What surrounds the rollout of each episode: an evaluator, or nothing.
+#[async_trait]
+trait Judge<E: Env>: Send + Sync + 'static {
+    type Gold: Send + Sync + 'static;
+
+    fn digest(gold: &Self::Gold) -> Option<Digest>;
+
+    async fn run(
+        &self,
+        rollout: &Rollout<E>,
+        task: &E::Task,
+        gold: &Self::Gold,
+        work: &Work,
+    ) -> Result<Option<Score>, Failure>;
+}
+
+struct Scored<V>(V);
+
+#[async_trait]
+impl<E: Env, V: Evaluator<Output = E::Output>> Judge<E> for Scored<V> {
+    type Gold = V::Gold;
+
+    fn digest(gold: &V::Gold) -> Option<Digest> {
+        Some(gold.digest())
+    }
+
+    async fn run(
+        &self,
+        rollout: &Rollout<E>,
+        task: &E::Task,
+        gold: &V::Gold,
+        work: &Work,
+    ) -> Result<Option<Score>, Failure> {
+        self.0.check(gold).await.map_err(|fault| failure(task, Stage::Setup, fault))?;
+        let output = rollout.output(task, work).await?;
+        let score = self.0.evaluate(&output, gold).await.and_then(Score::validated);
+        score.map(Some).map_err(|fault| failure(task, Stage::Evaluate, fault))
+    }
+}
+
+struct Unscored;
+
+#[async_trait]
+impl<E: Env> Judge<E> for Unscored {
+    type Gold = ();
+
+    fn digest((): &()) -> Option<Digest> {
+        None
+    }
+
+    async fn run(
+        &self,
+        rollout: &Rollout<E>,
+        task: &E::Task,
+        (): &(),
+        work: &Work,
+    ) -> Result<Option<Score>, Failure> {
+        rollout.output(task, work).await.map(|_| None)
+    }
+}
+
+struct RunJob<E: Env, J: Judge<E>> {
+    rollout: Rollout<E>,
+    dataset: Dataset<E::Task, J::Gold>,
+    judge: J,
+}
+
+#[async_trait]
+impl<E: Env, J: Judge<E>> Job for RunJob<E, J> {
+    async fn run(&self, work: &Work) -> Result<Option<Score>, Failure> {
+        let entry = &self.dataset.entries[work.task()];
+        self.judge.run(&self.rollout, &entry.task, &entry.gold, work).await
+    }
+}
+
+impl RunInfo {
+    /// Records where the tasks came from. Refuses a plan of nothing, unless it is a shard's.
+    pub(crate) fn over<T: Task, G>(self, dataset: &Dataset<T, G>) -> Result<Self, Error> {
+        if dataset.is_empty() && dataset.shard.is_none() {
+            return Err(Error::Invalid("there are no tasks to run".into()));
+        }
+        Ok(Self { data: dataset.source_text(), shard: dataset.shard, ..self })
+    }
+}

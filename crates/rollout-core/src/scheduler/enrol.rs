@@ -1,0 +1,104 @@
+//! Checking that a folder holds this run, and writing its plan.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::journal::{Index, Journal, Plan, Record};
+use crate::{Error, RunInfo, TaskId, TaskInfo, folder};
+
+const MOST_DIFFERENCES: usize = 12;
+
+/// Opens the run in `folder`, or starts it. Nothing is written if the folder holds another run.
+///
+/// `describe` gives the record of the task at a place in `tasks`.
+pub(crate) fn enrol(
+    folder: &Path,
+    mut info: RunInfo,
+    tasks: &[TaskId],
+    samples: u32,
+    describe: impl Fn(usize) -> TaskInfo,
+) -> Result<Journal, Error> {
+    let mut journal = Journal::open(folder, folder::claim(folder)?)?;
+    let index = &journal.contents.index;
+    let refuse = |differences| Err(Error::DifferentRun { folder: folder.to_owned(), differences });
+
+    if let Some(was) = &index.info {
+        // A run with no results may change its settings, so a mistyped model spoils no folder.
+        let differences = was.settings.differences(&info.settings);
+        if !differences.is_empty() && index.tasks().iter().any(|task| task.has_results()) {
+            return refuse(differences);
+        }
+        if was.identity == info.identity {
+            info.settings.marks.extend(was.settings.marks.iter().cloned());
+            info.prices = info.prices.or(was.prices);
+        }
+        info.training_prohibited |= was.training_prohibited;
+    }
+
+    // Known tasks are compared first, so that a refusal leaves the journal as it was. New ones
+    // are described later, one at a time, so that memory does not hold them all.
+    let (mut changed, mut differences) = (Vec::new(), Vec::new());
+    for (at, id) in tasks.iter().enumerate() {
+        let Some((entry, was)) =
+            index.task(id).and_then(|entry| Some((entry, entry.known.as_ref()?)))
+        else {
+            continue;
+        };
+        let now = describe(at);
+        let what = if was.content != now.content {
+            "its content or its input files have changed"
+        } else if was.fingerprint != now.fingerprint {
+            "the documents or the transcript that it is given have changed"
+        } else if was.gold != now.gold {
+            "its gold has changed (`rescore` scores a run against new gold)"
+        } else {
+            continue;
+        };
+        // A task that has had no reply may change: that is how a broken one gets mended.
+        if entry.is_paid() {
+            differences.push(format!("task {id}: {what}"));
+        } else {
+            changed.push(TaskInfo { folder: was.folder.to_string(), ..now });
+        }
+    }
+    if differences.len() > MOST_DIFFERENCES {
+        let more = differences.split_off(MOST_DIFFERENCES).len();
+        differences.push(format!("and {more} more tasks"));
+    }
+    if !differences.is_empty() {
+        return refuse(differences);
+    }
+
+    let mut names = folder_names(index);
+    if index.info.as_ref() != Some(&info) {
+        journal.append(Record::Run(Box::new(info.clone())))?;
+    }
+    for task in changed {
+        journal.append(Record::Task(Box::new(task)))?;
+    }
+    for (at, id) in tasks.iter().enumerate() {
+        if journal.contents.index.task(id).is_none_or(|entry| entry.known.is_none()) {
+            let mut task = describe(at);
+            if !names.insert(task.folder.to_ascii_lowercase()) {
+                task.folder = id.caseless_file_name();
+            }
+            journal.append(Record::Task(Box::new(task)))?;
+        }
+    }
+    let plan = Plan { tasks: tasks.to_vec(), samples };
+    if journal.contents.index.plan.as_ref() != Some(&plan) {
+        journal.append(Record::Plan(plan))?;
+    }
+    journal.flush()?;
+    folder::write_info(folder, &info)?;
+    Ok(journal)
+}
+
+/// In lower case, since the folder may be moved to a file system that ignores case.
+fn folder_names(index: &Index) -> HashSet<String> {
+    index
+        .tasks()
+        .iter()
+        .filter_map(|task| Some(task.known.as_ref()?.folder.to_ascii_lowercase()))
+        .collect()
+}
