@@ -35,6 +35,8 @@ def run(argv: list[str], values: dict[str, str]) -> int:
         while trace and trace.tb_frame.f_globals is not vars(main):
             trace = trace.tb_next
         sys.excepthook(type(error), error.with_traceback(trace), trace)
+        # Or the script's frames would be in a cycle, whose files can close before they flush.
+        del trace
         return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0
 

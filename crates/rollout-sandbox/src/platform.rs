@@ -66,6 +66,10 @@ impl Warm {
     }
 }
 
+pub(crate) fn most_children() -> std::num::NonZeroUsize {
+    std::num::NonZeroUsize::MIN
+}
+
 pub(crate) fn create_file(_: &Path, name: &Path) -> Result<File, FileError> {
     Err(FileError::Io { path: name.into(), cause: io::ErrorKind::Unsupported.into() })
 }

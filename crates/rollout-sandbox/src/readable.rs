@@ -11,7 +11,8 @@ const SYSTEM: &str = "\
     /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/share/fonts /nix/store \
     /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/timezone /etc/locale.alias /etc/passwd \
     /etc/group /etc/nsswitch.conf /etc/os-release /etc/mime.types /etc/fonts /etc/libreoffice \
-    /etc/papersize /etc/ssl/openssl.cnf /var/cache/fontconfig /dev/random /dev/urandom \
+    /var/lib/libreoffice /var/spool/libreoffice /etc/papersize /etc/ssl/openssl.cnf \
+    /var/cache/fontconfig /dev/random /dev/urandom \
     /proc/cpuinfo /proc/meminfo /proc/stat /proc/version /sys/devices/system/cpu";
 
 const NETWORK: &str = "\

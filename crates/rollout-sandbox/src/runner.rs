@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::platform::Warm;
+use crate::platform::{self, Warm};
 use crate::{Command, Error, Finished, Limits, Python, Sandbox, readable, unblock};
 
 /// Python source that runs as `python solution.py` would in its folder.
@@ -57,10 +57,11 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Starts the interpreter, with one slot for each core. Returns at once, while it loads.
+    /// Starts the interpreter, with one slot for each core, as far as the limit on open files
+    /// allows. Returns at once, while it loads.
     pub fn start(sandbox: &Sandbox, python: &Python) -> Result<Self, Error> {
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self::start_with_slots(sandbox, python, cores)
+        Self::start_with_slots(sandbox, python, cores.min(platform::most_children()))
     }
 
     /// As [`start`](Self::start), for this many children at once.

@@ -95,8 +95,9 @@ impl Sandbox {
             .args(["-c", TRIAL, "sh"])
             .arg(other.path().join("canary"));
         let finished = self.run(trial).await.map_err(|error| match error {
-            error if error.is_transient() => error,
-            error => Error::Unenforceable(error.to_string()),
+            Error::Unenforceable(_) => error,
+            _ if error.is_transient() => error,
+            _ => Error::Unenforceable(error.to_string()),
         })?;
         match finished.stdout.to_string().as_str() {
             "ok\n" => Ok(()),

@@ -19,6 +19,7 @@ mod supervisor;
 mod warm;
 mod watchdog;
 
+use std::num::NonZeroUsize;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
@@ -29,6 +30,12 @@ pub(crate) use process::Process;
 pub(crate) use root::Root;
 pub(crate) use warm::Warm;
 use watchdog::Watchdog;
+
+/// A child holds six descriptors here, and most must be left for the caller's connections.
+pub(crate) fn most_children() -> NonZeroUsize {
+    let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    NonZeroUsize::new((descriptors.unwrap_or(u64::MAX) / 16) as usize).unwrap_or(NonZeroUsize::MIN)
+}
 
 /// What all children of one sandbox share.
 #[derive(Debug)]

@@ -166,7 +166,7 @@ impl Interpreter {
             "seccomp_flags": enter::SECCOMP_FLAGS,
             "landlock_call": libc::SYS_landlock_restrict_self,
         });
-        writeln!(control, "{}", setup.to_string().as_str()).doing(&action)?;
+        control.write_all(format!("{setup}\n").as_bytes()).doing(&action)?;
         control.set_read_timeout(Some(LOAD_TIMEOUT)).doing(&action)?;
         rustix::io::ioctl_fionbio(&output, true).doing(&action)?;
 

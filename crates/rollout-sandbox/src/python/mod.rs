@@ -44,8 +44,9 @@ struct Inner {
 }
 
 impl Python {
-    /// Uses `explicit` if given. Otherwise uses the first suitable `python3` on `PATH`, or else
-    /// a pinned virtual environment in the user's cache, which is built on first use.
+    /// Uses `explicit`, an executable or a virtual environment, if given. Otherwise uses the
+    /// `python3` on `PATH` if it is suitable, or else a pinned virtual environment in the user's
+    /// cache, which is built on first use.
     pub async fn find(explicit: Option<&Path>) -> Result<Self, Error> {
         let explicit = explicit.map(Path::to_owned);
         unblock(move || Self::find_blocking(explicit.as_deref())).await
@@ -55,6 +56,7 @@ impl Python {
     pub fn find_blocking(explicit: Option<&Path>) -> Result<Self, Error> {
         let helpers = Root::new()?;
         let probe = match explicit {
+            Some(folder) if folder.is_dir() => named(&folder.join("bin/python"))?,
             Some(executable) => named(executable)?,
             None => search()?,
         };
@@ -135,8 +137,8 @@ fn install_helpers(folder: &Path, executable: &Path) -> std::io::Result<()> {
     let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
     let (python, launcher) = (quote(executable), quote(&folder.join("_rollout_run.py")));
     let wrapper = format!(
-        "#!/bin/sh\ncase $1 in -*) ;; *) [ -f \"$1\" ] && exec {python} {launcher} \"$@\" ;; esac\n\
-         exec {python} \"$@\"\n"
+        "#!/bin/sh\npython={python}\nlauncher={launcher}\n{}",
+        include_str!("../../helpers/python.sh")
     );
     ["python", "python3"]
         .iter()

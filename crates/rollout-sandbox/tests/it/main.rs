@@ -1,1 +1,11 @@
-//! Tests of the public interface.
+//! Tests of the public interface, with real children.
+#![cfg(target_os = "linux")]
+
+mod commands;
+mod confinement;
+mod harness;
+mod limits;
+mod python;
+mod scratch;
+mod scripts;
+mod support;

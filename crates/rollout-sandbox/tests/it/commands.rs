@@ -1,0 +1,104 @@
+use std::time::Duration;
+
+use rollout_sandbox::{Command, Error, Exit, Limits, Sandbox};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+
+use crate::support::{Bench, eventually, processes_in, succeeded};
+
+#[tokio::test]
+async fn the_shell_has_our_python_and_the_usual_tools() {
+    let bench = Bench::new().await;
+    let line = r#"
+        echo "OUTPUT_PATH = 'x'; print(OUTPUT_PATH)" > s.py; python s.py; python3 -u s.py
+        python3 -c 'import openpyxl; print(INPUT_PATH)'; echo 'print(OUTPUT_PATH)' | python
+        echo $INPUT_PATH > /dev/stderr
+        timeout 0.1 sleep 100; echo $?
+        echo 'echo ran' > tool; chmod +x tool; ./tool
+        cat <(echo b a) | tr ' ' '\n' | sort | awk '{ printf $1 }'; exit 3"#;
+    let finished = bench.bash(line).await;
+    assert_eq!(finished.stdout.to_string(), "out\nout\nin\nout\nin\n124\nran\nab");
+    assert_eq!(finished.exit, Exit::Code(3));
+}
+
+#[tokio::test]
+async fn a_child_that_ends_never_interrupts_the_next_fork() {
+    let sandbox = Sandbox::confined().await.unwrap();
+    let folder = sandbox.scratch().await.unwrap();
+    let line = "for n in $(seq 300); do : | : | : | :; done";
+    let command = Command::new("/bin/sh", folder.path()).args(["-ec", line]);
+    succeeded(&sandbox.run(command).await.unwrap(), line);
+}
+
+#[tokio::test]
+async fn input_is_fed_while_output_is_read() {
+    let sandbox = Sandbox::confined().await.unwrap();
+    let folder = sandbox.scratch().await.unwrap();
+    let command = Command::new("cat", folder.path()).input(vec![b'x'; 1 << 20]);
+    assert_eq!(sandbox.run(command).await.unwrap().stdout.total(), 1 << 20);
+}
+
+#[tokio::test]
+async fn a_long_lived_child_converses_and_dies_on_drop() {
+    let sandbox = Sandbox::confined().await.unwrap();
+    let folder = sandbox.scratch().await.unwrap();
+    let command = Command::bash("sleep 100 & cat", folder.path())
+        .limits(Limits::default().time(Duration::MAX));
+    let mut child = sandbox.spawn(command.clone()).await.unwrap();
+    let mut stdin = child.take_stdin().unwrap();
+    let mut lines = BufReader::new(child.take_stdout().unwrap()).lines();
+    for word in ["one", "two"] {
+        stdin.write_all(format!("{word}\n").as_bytes()).await.unwrap();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), word);
+    }
+    drop(child);
+    eventually("all were killed", || processes_in(folder.path()).is_empty()).await;
+
+    let mut child = sandbox.spawn(command).await.unwrap();
+    let _open = child.take_stdin();
+    assert_eq!(child.kill().await.unwrap().exit, Exit::Signal(9));
+}
+
+#[tokio::test]
+async fn what_cannot_start_gives_a_clear_error() {
+    let sandbox = Sandbox::confined().await.unwrap();
+    let folder = sandbox.scratch().await.unwrap();
+    for line in ["echo \0".to_owned(), "#".repeat(3 << 20)] {
+        let error = sandbox.run(Command::bash(line, folder.path())).await.unwrap_err();
+        assert!(matches!(error, Error::Invalid(_)), "{error}");
+    }
+    let error = sandbox.run(Command::new("absent-program", folder.path())).await.unwrap_err();
+    assert!(error.to_string().starts_with("cannot start absent-program: No such"), "{error}");
+    assert!(!error.is_transient());
+}
+
+#[tokio::test]
+async fn a_kernel_without_landlock_is_refused_with_the_way_forward() {
+    let error = Sandbox::confined_with_landlock_abi(0).await.unwrap_err();
+    assert!(matches!(error, Error::Unenforceable(_)), "{error}");
+    assert_eq!(error.to_string().matches("--sandbox none").count(), 1, "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn libreoffice_converts_a_workbook() {
+    let bench = Bench::new().await;
+    let write =
+        "import openpyxl\nb = openpyxl.Workbook()\nb.active['A1'] = '=6*7'\nb.save('a.xlsx')";
+    bench.output(write).await;
+    let convert = Command::new("/usr/lib/libreoffice/program/soffice.bin", bench.path()).args([
+        "--headless",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        "done",
+        "a.xlsx",
+    ]);
+    let mut finished = bench.runner.sandbox().run(convert.clone()).await.unwrap();
+    // Having made a new profile, it asks to be started again.
+    if finished.exit == Exit::Code(81) {
+        finished = bench.runner.sandbox().run(convert).await.unwrap();
+    }
+    succeeded(&finished, "soffice.bin");
+    let read = "import openpyxl\nprint(openpyxl.load_workbook('done/a.xlsx', data_only=True).active['A1'].value)";
+    assert_eq!(bench.output(read).await, "42\n");
+}

@@ -1,0 +1,200 @@
+use std::fs;
+use std::net::{TcpListener, UdpSocket};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
+use std::path::Path;
+
+use rollout_sandbox::{Command, Error, Sandbox};
+
+use crate::support::{Bench, DENIED, PYTHON, succeeded};
+
+#[tokio::test]
+async fn gold_the_run_folder_and_other_episodes_cannot_be_read() {
+    for bench in Bench::new_and_old().await {
+        let outside = tempfile::tempdir().unwrap();
+        let episode = bench.runner.sandbox().scratch().await.unwrap();
+        for folder in [outside.path(), episode.path()] {
+            fs::write(folder.join("secret"), "gold").unwrap();
+        }
+        let source = format!(
+            "{DENIED}
+import subprocess
+for folder in [{:?}, {:?}]:
+    denied(os.listdir, folder)
+    denied(open, folder + '/secret')
+    os.symlink(folder + '/secret', 'link')
+    denied(open, 'link')
+    os.remove('link')
+    assert subprocess.run(['cat', folder + '/secret']).returncode == 1
+denied(os.listdir, '..')",
+            outside.path(),
+            episode.path(),
+        );
+        bench.passes_both_ways(&source).await;
+    }
+}
+
+#[tokio::test]
+async fn the_dataset_cannot_be_changed_even_where_it_is_readable() {
+    for bench in Bench::new_and_old().await {
+        let dataset = tempfile::tempdir().unwrap();
+        let file = dataset.path().join("input.xlsx");
+        fs::write(&file, "cells").unwrap();
+        let changed =
+            |path: &Path| fs::metadata(path).map(|m| (m.ctime(), m.ctime_nsec())).unwrap();
+        let before = (changed(&file), changed(dataset.path()));
+        let source = format!(
+            "{DENIED}
+file = {file:?}
+def fails(action, *args):
+    try:
+        action(*args)
+    except OSError:
+        return
+    sys.exit(f'allowed: {{action}}')
+for mode in ('w', 'a', 'r+'):
+    denied(open, file, mode)
+denied(os.open, file, os.O_RDONLY | os.O_TRUNC)
+denied(os.open, file, 3)
+denied(open, file + '.new', 'w')
+denied(os.remove, file)
+fails(os.rename, file, 'mine')
+fails(os.link, file, 'mine')
+fails(os.setxattr, file, 'user.note', b'x')
+os.symlink(file, 'link')
+targets = [file, 'link', os.path.relpath(file), os.path.dirname(file)]
+if sys.argv[1:]:
+    fd = os.open(file, os.O_RDONLY)
+    targets += [fd, f'/proc/self/fd/{{fd}}']
+for target in targets:
+    denied(os.chmod, target, 0o777)
+    denied(os.chown, target, os.getuid(), os.getgid())
+    denied(os.utime, target, (1, 1))
+    fails(os.truncate, target, 0)
+os.remove('link')"
+        );
+        bench.passes_both_ways(&source).await;
+        let readable = Command::bash("python solution.py readable", bench.path()).readable(&file);
+        succeeded(&bench.runner.slot().await.run_command(readable).await.unwrap(), &source);
+        assert_eq!(fs::read(&file).unwrap(), b"cells");
+        assert_eq!((changed(&file), changed(dataset.path())), before);
+    }
+}
+
+#[tokio::test]
+async fn files_in_its_own_folder_behave_as_usual() {
+    let source = "
+import os, shutil, subprocess, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    a, b = folder + '/a', folder + '/b'
+    with open(a, 'w') as file:
+        file.write('#!/bin/sh\\necho ran\\n')
+    os.chmod(a, 0o750)
+    os.utime(a, ns=(5, 1_000_000_007))
+    shutil.copy(a, b)
+    shutil.copy2(a, b)
+    assert (os.stat(b).st_mode & 0o777, os.stat(b).st_mtime_ns) == (0o750, 1_000_000_007)
+    assert subprocess.check_output([b]) == b'ran\\n'
+    os.truncate(b, 2)
+    shutil.move(b, 'moved')
+    assert open('moved').read() == '#!'
+    subprocess.run('cp -p moved copy && touch copy && sed -i s/a/b/ copy', shell=True, check=True)";
+    for bench in Bench::new_and_old().await {
+        bench.passes_both_ways(source).await;
+    }
+}
+
+#[tokio::test]
+async fn no_server_can_be_reached() {
+    let folder = tempfile::tempdir().unwrap();
+    let (stream_path, datagram_path) = (folder.path().join("s"), folder.path().join("d"));
+    let name = folder.path().to_str().unwrap();
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let _stream = UnixListener::bind(&stream_path).unwrap();
+    let _datagram = UnixDatagram::bind(&datagram_path).unwrap();
+    let _abstract =
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    let source = format!(
+        "{DENIED}
+from socket import *
+check = (lambda action: action()) if 'open' in sys.argv else denied
+check_ip = (lambda action: action()) if sys.argv[1:] else denied
+check_ip(lambda: socket().connect(('127.0.0.1', {})))
+check_ip(lambda: socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {})))
+check(lambda: socket(AF_UNIX).connect({stream_path:?}))
+check(lambda: socket(AF_UNIX).connect('\\0' + {name:?}))
+check(lambda: socket(AF_UNIX, SOCK_DGRAM).sendto(b'x', {datagram_path:?}))
+check(lambda: socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', {datagram_path:?}))",
+        tcp.local_addr().unwrap().port(),
+        udp.local_addr().unwrap().port(),
+    );
+    for bench in Bench::new_and_old().await {
+        bench.passes_both_ways(&source).await;
+        let online = Command::bash("python solution.py ip", bench.path()).allow_network();
+        succeeded(&bench.runner.slot().await.run_command(online).await.unwrap(), &source);
+    }
+    // The servers are real: an unconfined child reaches each.
+    let bench = Bench::on(Sandbox::unconfined().await.unwrap()).await;
+    bench.folder.write("solution.py", source.as_str()).await.unwrap();
+    succeeded(&bench.bash("python solution.py open").await, &source);
+}
+
+#[tokio::test]
+async fn other_processes_cannot_be_signalled_traced_or_inspected() {
+    for bench in Bench::new_and_old().await {
+        let sandbox = bench.runner.sandbox();
+        let folder = sandbox.scratch().await.unwrap();
+        let sibling = sandbox.spawn(Command::new("cat", folder.path())).await.unwrap();
+        let source = format!(
+            "{DENIED}
+import ctypes, fcntl, resource, signal, subprocess
+libc = ctypes.CDLL(None, use_errno=True)
+PTRACE_SEIZE = 0x4206
+for pid in ({}, {sibling}, os.getppid()):
+    denied(os.kill, pid, signal.SIGCONT)
+    denied(resource.prlimit, pid, resource.RLIMIT_CORE)
+    denied(os.sched_setaffinity, pid, os.sched_getaffinity(0))
+    denied(fcntl.fcntl, 1, fcntl.F_SETOWN, pid)
+    for entry in ('environ', 'cmdline', 'mem'):
+        denied(open, f'/proc/{{pid}}/{{entry}}')
+    assert libc.ptrace(PTRACE_SEIZE, pid, 0, 0) == -1
+denied(os.killpg, {sibling}, signal.SIGCONT)
+for new_session in (False, True):
+    own = subprocess.Popen(['sleep', '100'], start_new_session=new_session)
+    (os.killpg if new_session else os.kill)(own.pid, signal.SIGTERM)
+    assert own.wait() == -signal.SIGTERM",
+            std::process::id(),
+            sibling = sibling.id(),
+        );
+        bench.passes_both_ways(&source).await;
+        assert!(sibling.wait().await.unwrap().exit.success());
+    }
+}
+
+#[tokio::test]
+async fn a_child_has_no_capabilities() {
+    let source = "
+import ctypes, struct
+sets = ctypes.create_string_buffer(b'x' * 24, 24)
+assert ctypes.CDLL(None).capget(struct.pack('Ii', 0x20080522, 0), sets) == 0
+assert sets.raw == bytes(24), sets.raw";
+    Bench::new().await.passes_both_ways(source).await;
+}
+
+#[tokio::test]
+async fn a_protected_path_beneath_a_readable_one_is_reported() {
+    let bench = Bench::new().await;
+    let packages = bench.output("import pandas; print(pandas.__path__[0], end='')").await;
+    std::os::unix::fs::symlink("/usr/share", bench.path().join("link")).unwrap();
+    for path in [Path::new(&packages).join("data"), bench.path().join("link/new/../run")] {
+        let error = bench.runner.check_hidden(&path).unwrap_err();
+        assert!(matches!(error, Error::Exposed { .. }));
+        assert!(error.to_string().contains(path.to_str().unwrap()), "{error}");
+    }
+    let beside_python = PYTHON.executable().parent().unwrap().join("../data");
+    for path in [Path::new("."), Path::new("/usr/src/app"), &beside_python] {
+        bench.runner.check_hidden(path).unwrap();
+    }
+}

@@ -1,0 +1,167 @@
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use rollout_sandbox::{Error, Exit, Runner};
+
+use crate::support::{Bench, PYTHON, eventually, processes_in};
+
+/// Each script must end as it does under the plain interpreter, and leave the same file.
+#[tokio::test]
+async fn scripts_behave_as_under_the_plain_interpreter() {
+    let bench = Bench::new().await;
+    let sources = [
+        "import os, sys\nprint(__name__, __file__, sys.argv, sys.path[0], os.getcwd(), sorted(globals().keys() - {'INPUT_PATH', 'OUTPUT_PATH', '__annotations__'}))",
+        "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))",
+        "import sys\nprint('é✓', hash('a'), repr(sys.stdin.read()))",
+        "import sys\nsys.exit(0)",
+        "exit(259)",
+        "raise SystemExit('why')",
+        "import os\nos.abort()",
+        "def f():\n    1 / 0\ntry:\n    f()\nexcept Exception as error:\n    raise KeyError('k') from error",
+        "x = (1,\nprint(",
+        "\u{feff}print('marked')\r\nprint(2)\r\n",
+        "import atexit\natexit.register(print, 'bye')\n1 / 0",
+        "import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.1), print('late'))).start()",
+        "import threading, time\nthreading.Thread(target=time.sleep, args=[100], daemon=True).start()",
+        "file = open('out', 'w')\nfile.write('unflushed')",
+        "def f(): pass\nfile = open('out', 'wb')\nfile.write(b'in a cycle')\nexit()",
+        "import zipfile\ndef f(): pass\nz = zipfile.ZipFile('out', 'w')\nz.writestr(zipfile.ZipInfo('a'), 'b')",
+        "import sys\nsys.stdout = open('out', 'w')\nprint('redirected')",
+        "import sys\nprint('closed')\nsys.stdout.close()",
+        "def f():\n    file = open('out', 'w')\n    file.write('in a frame')\n    1 / 0\nf()",
+        "import zipfile\nz = zipfile.ZipFile('out', 'w')\nz.writestr(zipfile.ZipInfo('a'), 'b')",
+        "class A:\n    def __del__(self): print('finalised')\na = A()",
+        "open('helper.py', 'w').write('x = 1')\nimport helper\nprint(helper.x)",
+        "import tempfile, os\nprint(tempfile.gettempdir() == os.getcwd())",
+    ];
+    let plain = format!("exec '{}' solution.py", PYTHON.executable().display());
+    for source in sources {
+        let mut results = Vec::new();
+        for line in [None, Some(plain.as_str()), Some("exec python solution.py")] {
+            let finished = match line {
+                None => bench.run(source).await,
+                Some(line) => bench.bash(&format!("{line} 2> errors")).await,
+            };
+            let errors = match line {
+                None => finished.stderr.to_string(),
+                Some(_) => std::fs::read_to_string(bench.path().join("errors")).unwrap(),
+            };
+            let file = bench.folder.read("out", 1000).await.ok();
+            let _ = std::fs::remove_file(bench.path().join("out"));
+            results.push((finished.exit, finished.stdout.to_string(), errors, file));
+        }
+        assert_eq!(results[0], results[1], "warm: {source}");
+        assert_eq!(results[2], results[1], "in a shell: {source}");
+    }
+}
+
+#[tokio::test]
+async fn assignments_to_given_globals_lose() {
+    let bench = Bench::new().await;
+    let bindings = [
+        "INPUT_PATH = 'x'",
+        "a = INPUT_PATH = 'x'; assert a == 'x'",
+        "a, (INPUT_PATH, *OUTPUT_PATH) = 1, 'xyz'; assert a == 1",
+        "INPUT_PATH: str = 'x'",
+        "INPUT_PATH: str",
+        "INPUT_PATH += 'x'",
+        "assert (INPUT_PATH := 'x') == 'in'",
+        "import sys; INPUT_PATH, OUTPUT_PATH = sys.argv[1:3]",
+        "import os; INPUT_PATH = os.environ['ABSENT']",
+        "for INPUT_PATH in 'xy': pass",
+        "with open(__file__) as INPUT_PATH: pass",
+        "from os import sep as INPUT_PATH",
+        "del INPUT_PATH",
+        "global INPUT_PATH; INPUT_PATH = 'x'",
+        "seen = []; INPUT_PATH = seen.append(1); assert seen",
+        "text = \"\"\"\nINPUT_PATH = 'x'\"\"\"; OUTPUT_PATH = 1; assert text[-3:] == \"'x'\"",
+    ];
+    for binding in bindings {
+        let body = format!("{binding}; print(INPUT_PATH, OUTPUT_PATH)").replace("pass; ", "");
+        for source in [body.clone(), format!("def f():\n    {body}\nf()")] {
+            let printed = bench.output(&source).await;
+            assert_eq!(printed.lines().last(), Some("in out"), "{source}");
+        }
+    }
+    for (source, expected) in [
+        ("class C:\n  INPUT_PATH = 'x'\nprint(C.INPUT_PATH)", "in\n"),
+        ("def f(INPUT_PATH): print(INPUT_PATH)\nf('given')", "given\n"),
+        ("def f(INPUT_PATH=None):\n  INPUT_PATH = 'x'\n  print(INPUT_PATH)\nf()", "in\n"),
+        (
+            "def f():\n  INPUT_PATH = 1\n  def g():\n    nonlocal INPUT_PATH\n    INPUT_PATH = 2\n  g()\n  print(INPUT_PATH)\nf()",
+            "in\n",
+        ),
+        ("try: 1 / 0\nexcept Exception as INPUT_PATH: pass\nprint(INPUT_PATH)", "in\n"),
+    ] {
+        assert_eq!(bench.output(source).await, expected, "{source}");
+    }
+
+    let finished = bench.run("INPUT_PATH = (\n'x')\ndef f(): 1 / 0\nOUTPUT_PATH = f()").await;
+    let errors = finished.stderr.to_string();
+    assert!(errors.contains("line 4, in <module>\n    OUTPUT_PATH = f()"), "{errors}");
+}
+
+#[tokio::test]
+async fn workbooks_round_trip_with_nothing_left_to_import() {
+    let source = "
+import sys, openpyxl, pandas
+loaded = set(sys.modules)
+pandas.DataFrame({'n': [1, 2]}).to_excel('a.xlsx', index=False, engine='openpyxl')
+openpyxl.load_workbook('a.xlsx').save('b.xlsx')
+print(pandas.read_excel('b.xlsx').n.sum(), set(sys.modules) - loaded)";
+    assert_eq!(Bench::new().await.output(source).await, "3 set()\n");
+}
+
+#[tokio::test]
+async fn scripts_share_no_state() {
+    let bench = Bench::new().await;
+    let source = "
+import numpy, openpyxl, random
+assert not hasattr(openpyxl, 'mark')
+openpyxl.mark = 1
+print(random.random(), numpy.random.random())";
+    let (first, second) = (bench.output(source).await, bench.output(source).await);
+    assert!(first.split(' ').zip(second.split(' ')).all(|(a, b)| a != b), "{first}{second}");
+}
+
+#[tokio::test]
+async fn a_dead_interpreter_is_an_outage_and_is_replaced() {
+    let bench = Bench::new().await;
+    let source = "import os, time\nos.symlink(str(os.getppid()), 'warm')\ntime.sleep(100)";
+    let kill = async {
+        eventually("it started", || bench.path().join("warm").is_symlink()).await;
+        let pid = bench.path().join("warm").read_link().unwrap().to_str().unwrap().parse().unwrap();
+        let pid = rustix::process::Pid::from_raw(pid).unwrap();
+        rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
+    };
+    let (result, ()) = tokio::join!(bench.runner.slot().await.run(bench.script(source)), kill);
+    let error = result.unwrap_err();
+    assert!(matches!(error, Error::Interrupted(_)) && error.is_transient(), "{error}");
+    assert_eq!(processes_in(bench.path()).len(), 0);
+    assert_eq!(bench.output("print('again')").await, "again\n");
+}
+
+#[tokio::test]
+async fn a_script_cannot_pass_its_failure_off_as_an_outage() {
+    let bench = Bench::new().await;
+    for (source, exit) in [
+        ("import os\nos.kill(0, 9)", Exit::Signal(9)),
+        ("import os\nos.kill(os.getppid(), 9)", Exit::Code(1)),
+        ("import os\nos.closerange(0, 999)\nos._exit(7)", Exit::Code(7)),
+        ("import os\nos.chmod('.', 0)\nos.chmod(__file__, 0)\nexit(2)", Exit::Code(2)),
+        ("print('\0')", Exit::Code(1)),
+    ] {
+        assert_eq!(bench.run(source).await.exit, exit, "{source}");
+    }
+}
+
+#[tokio::test]
+async fn slots_are_limited() {
+    let bench = Bench::new().await;
+    let runner =
+        Runner::start_with_slots(bench.runner.sandbox(), &PYTHON, NonZeroUsize::MIN).unwrap();
+    let held = runner.slot().await;
+    assert!(tokio::time::timeout(Duration::from_millis(50), runner.slot()).await.is_err());
+    assert!(held.run(bench.script("")).await.unwrap().exit.success());
+    runner.slot().await;
+}
