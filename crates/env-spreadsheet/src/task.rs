@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use rollout_core::{Columns, Fault, Portable, Stage, Task, TaskId};
 use serde::{Deserialize, Serialize};
 
+use crate::AnswerPosition;
+
 /// An instruction and the workbooks to carry it out on. It holds nothing of the gold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpreadsheetTask {
     pub(crate) id: TaskId,
     pub(crate) instruction: String,
     pub(crate) instruction_type: String,
-    pub(crate) answer_position: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) answer_sheet: Option<String>,
+    pub(crate) position: AnswerPosition,
     pub(crate) inputs: Vec<CaseFile>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) defect: Option<Defect>,
@@ -31,14 +31,9 @@ impl SpreadsheetTask {
         &self.instruction_type
     }
 
-    /// The cells that are scored, as written.
-    pub fn answer_position(&self) -> &str {
-        &self.answer_position
-    }
-
-    /// The dataset's `answer_sheet`, as written.
-    pub fn answer_sheet(&self) -> Option<&str> {
-        self.answer_sheet.as_deref()
+    /// The cells that are scored.
+    pub fn position(&self) -> &AnswerPosition {
+        &self.position
     }
 
     /// The input workbook of each case, in numeric order.
@@ -120,9 +115,7 @@ pub(crate) enum Phase {
 /// A task's right answers, and where in them to look.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpreadsheetGold {
-    pub(crate) answer_position: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) answer_sheet: Option<String>,
+    pub(crate) position: AnswerPosition,
     pub(crate) workbooks: Vec<CaseFile>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) defect: Option<Defect>,
@@ -139,14 +132,9 @@ pub(crate) struct Notes {
 }
 
 impl SpreadsheetGold {
-    /// The cells that are scored, as written.
-    pub fn answer_position(&self) -> &str {
-        &self.answer_position
-    }
-
-    /// The dataset's `answer_sheet`, as written.
-    pub fn answer_sheet(&self) -> Option<&str> {
-        self.answer_sheet.as_deref()
+    /// The cells that are scored.
+    pub fn position(&self) -> &AnswerPosition {
+        &self.position
     }
 
     /// The gold workbook of each case, in numeric order. It pairs with

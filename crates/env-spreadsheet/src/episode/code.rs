@@ -31,7 +31,10 @@ impl Script {
         let lower = whole.to_ascii_lowercase();
         let before_code = &lower[..lower.find("```").unwrap_or(lower.len())];
         let quoted_only = !before_code.contains("think>")
-            && blocks(&lower).iter().map(|block| block.body.matches("think>").count()).sum::<usize>()
+            && blocks(&lower)
+                .iter()
+                .map(|block| block.body.matches("think>").count())
+                .sum::<usize>()
                 == lower.matches("think>").count()
             && !lower.lines().any(|line| line.trim_start().starts_with("</think>"));
         let text = if quoted_only { whole } else { reply.visible_text().replace("\r\n", "\n") };
@@ -51,7 +54,9 @@ struct Block<'a> {
 
 impl Block<'_> {
     fn is_python(&self) -> bool {
-        ["python", "python3", "py", "py3"].iter().any(|name| self.language.eq_ignore_ascii_case(name))
+        ["python", "python3", "py", "py3"]
+            .iter()
+            .any(|name| self.language.eq_ignore_ascii_case(name))
     }
 }
 

@@ -1,0 +1,30 @@
+//! Blocking work, no more of it at once than there are cores.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use rollout_core::{Fault, blocking};
+use tokio::sync::Semaphore;
+
+/// Reading a workbook takes a core and may take much memory. Clones share the queue.
+#[derive(Clone, Debug)]
+pub(crate) struct Cores(Arc<Semaphore>);
+
+impl Cores {
+    pub(crate) fn new() -> Self {
+        let count = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Self(Arc::new(Semaphore::new(count)))
+    }
+
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let permit = self.0.clone().acquire_owned().await;
+        blocking(move || {
+            let _permit = permit;
+            work()
+        })
+        .await
+    }
+}

@@ -1,0 +1,274 @@
+//! The environment and its options.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rollout_core::{
+    Context, Defaults, Digest, Env, Episode, Error, Fault, Mark, PromptOptions, Prompts, Settings,
+    blocking,
+};
+use rollout_sandbox::{Python, Runner, Sandbox};
+use serde::{Deserialize, Serialize};
+
+use crate::cores::Cores;
+use crate::episode::{Assignment, Coding, React, TEMPLATES};
+use crate::{Protocol, Recalc, SpreadsheetOutput, SpreadsheetTask};
+
+/// How the agent works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// One reply, whose code block is the solution.
+    #[default]
+    Single,
+    /// Each script is tried on the first input, and its errors go back to the agent.
+    Multi,
+    /// The agent has a shell and a folder, in which it leaves `solution.py`.
+    React,
+}
+
+impl Mode {
+    /// Every mode, the default first.
+    pub const ALL: &'static [Self] = &[Self::Single, Self::Multi, Self::React];
+
+    /// The name used on the command line and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "single",
+            Self::Multi => "multi",
+            Self::React => "react",
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let known = Self::ALL.iter().find(|mode| mode.name().eq_ignore_ascii_case(name.trim()));
+        let unknown =
+            || Error::Invalid(format!("unknown mode {name:?}: use single, multi or react"));
+        known.copied().ok_or_else(unknown)
+    }
+}
+
+/// The options that episodes read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    pub(crate) mode: Mode,
+    pub(crate) protocol: Protocol,
+    pub(crate) recalc: Recalc,
+    pub(crate) script_time: Duration,
+    pub(crate) command_time: Duration,
+}
+
+impl Rules {
+    /// What the agent is told. It must not depend on whether an engine is installed.
+    pub(crate) fn recalculated(self) -> bool {
+        self.recalc.applies_under(self.protocol)
+    }
+}
+
+/// The options of a [`SpreadsheetEnv`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SpreadsheetEnvBuilder {
+    rules: Rules,
+    prompts: PromptOptions,
+    python: Option<PathBuf>,
+    confined: bool,
+    runner: Option<Runner>,
+    hidden: Vec<PathBuf>,
+}
+
+impl SpreadsheetEnvBuilder {
+    /// How the agent works; [`Mode::Single`] by default.
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.rules.mode = mode;
+        self
+    }
+
+    /// The protocol that will score the outputs, which shapes the prompt.
+    pub fn protocol(mut self, protocol: Protocol) -> Self {
+        self.rules.protocol = protocol;
+        self
+    }
+
+    /// Whether formulas will be calculated before scoring. If not, the prompt warns against them.
+    pub fn recalc(mut self, recalc: Recalc) -> Self {
+        self.rules.recalc = recalc;
+        self
+    }
+
+    /// A skill, a diagnostic instruction, earlier transcripts or other templates.
+    pub fn prompts(self, prompts: PromptOptions) -> Self {
+        Self { prompts, ..self }
+    }
+
+    /// The interpreter for scripts. By default a suitable one is found or set up.
+    pub fn python(self, executable: impl Into<PathBuf>) -> Self {
+        Self { python: Some(executable.into()), ..self }
+    }
+
+    /// Whether model-written code is confined, as it is by default. If not, it can reach the
+    /// gold, the user's files and the network, and the run is marked [`Mark::UNCONFINED`].
+    pub fn confined(self, confined: bool) -> Self {
+        Self { confined, ..self }
+    }
+
+    /// Uses the sandbox, warm Python and cores of another env, in place of the choices made with
+    /// [`python`](Self::python) and [`confined`](Self::confined). This makes a new env cheap.
+    pub fn share_python_with(self, other: &SpreadsheetEnv) -> Self {
+        Self { runner: Some(other.0.runner.clone()), ..self }
+    }
+
+    /// Refuses to build if confined code could read `path`. Give it the run folder; the dataset
+    /// is checked in any case, as each episode starts.
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
+    /// The most time for one run of a script; 120 s by default.
+    pub fn script_time_limit(mut self, limit: Duration) -> Self {
+        self.rules.script_time = limit;
+        self
+    }
+
+    /// The most time for one `bash` command in [`Mode::React`]; 60 s by default.
+    pub fn command_time_limit(mut self, limit: Duration) -> Self {
+        self.rules.command_time = limit;
+        self
+    }
+
+    /// Compiles the prompts, proves the sandbox and starts Python.
+    ///
+    /// # Errors
+    ///
+    /// If a template is malformed, confinement cannot be enforced, or there is no usable Python.
+    pub async fn build(self) -> Result<SpreadsheetEnv, Error> {
+        let Self { rules, prompts, python, confined, runner, hidden } = self;
+        if rules.script_time.is_zero() || rules.command_time.is_zero() {
+            return Err(Error::Invalid("the time limit of a script must be above 0".into()));
+        }
+        let prompts =
+            blocking(|| Ok(Prompts::new(&TEMPLATES, prompts))).await.map_err(invalid)??;
+        let runner = match runner {
+            Some(runner) => runner,
+            None => {
+                let sandbox = async {
+                    if confined { Sandbox::confined().await } else { Sandbox::unconfined().await }
+                };
+                let (sandbox, python) =
+                    tokio::try_join!(sandbox, Python::find(python.as_deref())).map_err(invalid)?;
+                Runner::start(&sandbox, &python).map_err(invalid)?
+            }
+        };
+        hidden.iter().try_for_each(|path| runner.check_hidden(path)).map_err(invalid)?;
+        Ok(SpreadsheetEnv(Arc::new(Shared { rules, prompts, runner, cores: Cores::new() })))
+    }
+}
+
+fn invalid(error: impl fmt::Display) -> Error {
+    Error::Invalid(error.to_string())
+}
+
+/// What all episodes of an env have in common.
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) rules: Rules,
+    pub(crate) prompts: Prompts,
+    pub(crate) runner: Runner,
+    pub(crate) cores: Cores,
+}
+
+/// SpreadsheetBench in one [`Mode`]. Clones are cheap, and share one warm Python.
+#[derive(Clone, Debug)]
+pub struct SpreadsheetEnv(pub(crate) Arc<Shared>);
+
+impl SpreadsheetEnv {
+    /// The default options: one reply, the `corrected` protocol, and confinement.
+    pub fn builder() -> SpreadsheetEnvBuilder {
+        SpreadsheetEnvBuilder {
+            rules: Rules {
+                mode: Mode::default(),
+                protocol: Protocol::default(),
+                recalc: Recalc::default(),
+                script_time: Duration::from_secs(120),
+                command_time: Duration::from_secs(60),
+            },
+            prompts: PromptOptions::new(),
+            python: None,
+            confined: true,
+            runner: None,
+            hidden: Vec::new(),
+        }
+    }
+
+    /// How the agent works.
+    pub fn mode(&self) -> Mode {
+        self.0.rules.mode
+    }
+}
+
+#[async_trait]
+impl Env for SpreadsheetEnv {
+    type Task = SpreadsheetTask;
+    type Output = SpreadsheetOutput;
+
+    fn name(&self) -> &str {
+        "spreadsheet"
+    }
+
+    fn settings(&self) -> Settings {
+        let Shared { rules, prompts, runner, .. } = &*self.0;
+        let command_time = (rules.mode == Mode::React).then_some(rules.command_time.as_secs_f64());
+        let settings = (prompts.settings())
+            .with("mode", rules.mode.name())
+            .with("protocol", rules.protocol.name())
+            .with("formulas_recalculated", rules.recalculated())
+            .with("script_time_limit", rules.script_time.as_secs_f64())
+            .with("command_time_limit", command_time)
+            .with_note("python", runner.python().versions());
+        if runner.sandbox().is_confined() { settings } else { settings.with_mark(Mark::UNCONFINED) }
+    }
+
+    fn defaults(&self) -> Defaults {
+        let (turns, concurrency) = match self.mode() {
+            Mode::Single => (1, 32),
+            Mode::Multi => (5, 32),
+            Mode::React => (30, 64),
+        };
+        Defaults::default()
+            .with_max_turns(turns)
+            .with_working_time(Duration::from_secs(600))
+            .with_concurrency(concurrency)
+    }
+
+    fn fingerprint(&self, task: &SpreadsheetTask) -> Option<Digest> {
+        self.0.prompts.fingerprint(&task.id)
+    }
+
+    async fn start(
+        &self,
+        task: &SpreadsheetTask,
+        context: Context,
+    ) -> Result<Box<dyn Episode<Output = SpreadsheetOutput>>, Fault> {
+        let assignment = Assignment::new(self.0.clone(), task, context).await?;
+        Ok(match self.mode() {
+            Mode::Single | Mode::Multi => Box::new(Coding::new(assignment)),
+            Mode::React => Box::new(React::new(assignment).await?),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The modes in which a reply's code block is the solution.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use rollout_core::{Episode, Fault, Finish, Observation, Opening, Step, Stop, Turn};
+use rollout_sandbox::Scratch;
+use serde::Serialize;
+
+use super::code::Script;
+use super::finish::{Answer, CODE};
+use super::{Assignment, OUTPUT};
+use crate::output::FailureKind;
+use crate::{Mode, SpreadsheetOutput};
+
+/// An episode of `single` or `multi`. Its state follows from the replies alone.
+pub(crate) struct Coding {
+    assignment: Assignment,
+    script: Option<String>,
+    last_reply: Option<String>,
+}
+
+/// Why the agent is asked again: the `problem` of `retry.md`.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Problem {
+    NoCode,
+    Failed,
+    NoOutput,
+    Wrong,
+}
+
+/// What came of trying a reply on the first input.
+pub(crate) enum Trial {
+    /// It saved this workbook, which lasts as long as the folder.
+    Saved { workbook: PathBuf, _folder: Scratch },
+    /// It did not, and this is the answer to the agent.
+    Failed(Step),
+}
+
+impl Coding {
+    pub(crate) fn new(assignment: Assignment) -> Self {
+        Self { assignment, script: None, last_reply: None }
+    }
+
+    /// Takes in a reply, and gives its script if it has one.
+    fn read(&mut self, turn: &Turn) -> Option<String> {
+        self.last_reply = Some(turn.text.clone());
+        let Script { code, fenced } = Script::of(turn);
+        // Where there is another turn, prose must not take the place of an earlier script.
+        let only_chance = self.assignment.mode() == Mode::Single && turn.finish != Finish::Refusal;
+        let counts = !code.is_empty() && (fenced || only_chance || code.contains("OUTPUT_PATH"));
+        counts.then(|| self.script.insert(code).clone())
+    }
+
+    pub(crate) async fn try_out(&mut self, turn: &Turn) -> Result<Trial, Fault> {
+        let Some(code) = self.read(turn) else {
+            return self.ask_again(turn, Problem::NoCode, "").map(Trial::Failed);
+        };
+        let folder = self.assignment.empty_folder().await?;
+        let workbook = folder.path().join(OUTPUT);
+        let (problem, detail) =
+            match self.assignment.run_script(&code, &self.assignment.first, &workbook).await? {
+                Ok(()) => return Ok(Trial::Saved { workbook, _folder: folder }),
+                Err(failure) if failure.kind == FailureKind::OutputNotFound => {
+                    (Problem::NoOutput, failure.detail())
+                }
+                Err(failure) => (Problem::Failed, failure.detail()),
+            };
+        self.ask_again(turn, problem, &detail).map(Trial::Failed)
+    }
+
+    pub(crate) fn ask_again(
+        &self,
+        turn: &Turn,
+        problem: Problem,
+        detail: &str,
+    ) -> Result<Step, Fault> {
+        // Providers refuse a conversation in which a call has no result.
+        let refused =
+            turn.tool_calls.iter().map(|call| Observation::error(call, "There are no tools."));
+        let message =
+            Observation::message(self.assignment.render("retry.md", Some(problem), detail)?);
+        Ok(Step::Continue(refused.chain([message]).collect()))
+    }
+}
+
+#[async_trait]
+impl Episode for Coding {
+    type Output = SpreadsheetOutput;
+
+    fn opening(&self) -> Opening {
+        self.assignment.opening.clone()
+    }
+
+    async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
+        if self.assignment.mode() == Mode::Single {
+            self.read(turn);
+            return Ok(Step::Done);
+        }
+        Ok(match self.try_out(turn).await? {
+            Trial::Saved { .. } => Step::Done,
+            Trial::Failed(step) => step,
+        })
+    }
+
+    async fn replay(&mut self, turn: &Turn, _: &Step) -> Result<(), Fault> {
+        self.read(turn);
+        Ok(())
+    }
+
+    async fn finish(&mut self, stop: Stop, folder: &Path) -> Result<SpreadsheetOutput, Fault> {
+        let answer = match &self.script {
+            Some(code) => Answer::Script { name: CODE, code },
+            None => Answer::Nothing,
+        };
+        self.assignment.finish(answer, self.last_reply.as_deref(), stop, folder).await
+    }
+}

@@ -1,0 +1,133 @@
+//! Running code in a working folder, and telling its failures from the machine's.
+
+use std::path::Path;
+
+use rollout_core::Fault;
+use rollout_sandbox::{Error, Exit, FileError, Finished, Limit, Limits, Scratch, Script};
+
+use super::text::{shorten, stable};
+use super::{Assignment, INPUT, OUTPUT};
+use crate::CaseFile;
+use crate::output::{Failure, FailureKind};
+
+/// The workbook reader takes nothing larger.
+const MAX_WORKBOOK_BYTES: u64 = 100 << 20;
+const ERROR_CHARACTERS: usize = 3000;
+
+/// The room that shows a disk not to be full: as a rule, and after a child has said that it is.
+const USUAL_ROOM: usize = 64 << 10;
+const AMPLE_ROOM: usize = 32 << 20;
+
+impl Assignment {
+    /// A folder that no child has seen.
+    pub(crate) async fn empty_folder(&self) -> Result<Scratch, Fault> {
+        self.shared.runner.sandbox().scratch().await.map_err(sandbox_fault)
+    }
+
+    /// A new folder with a copy of a case's input.
+    pub(super) async fn folder_for(&self, input: &CaseFile) -> Result<Scratch, Fault> {
+        let folder = self.empty_folder().await?;
+        folder.copy_in(&input.path, INPUT).await.map_err(|error| sandbox_fault(error.into()))?;
+        Ok(folder)
+    }
+
+    /// Runs a script afresh on one case, and puts its workbook at `destination`.
+    pub(super) async fn run_script(
+        &self,
+        code: &str,
+        input: &CaseFile,
+        destination: &Path,
+    ) -> Result<Result<(), Failure>, Fault> {
+        let (mut folder, mut finished) = self.run_once(code, input).await?;
+        if blames_the_disk(&finished) {
+            // There is room now, but another episode may have filled the disk for a moment.
+            (folder, finished) = self.run_once(code, input).await?;
+        }
+        let printed = match finished.stderr.total() {
+            0 => finished.stdout.to_string(),
+            _ => finished.stderr.to_string(),
+        };
+        let printed = stable(printed.trim(), folder.path());
+        let failure = match finished.exit {
+            Exit::Code(0) => match take_workbook(&folder, destination).await? {
+                Ok(()) => return Ok(Ok(())),
+                Err(failure) => failure,
+            },
+            exit => Failure::new(FailureKind::ExecError, self.cause(exit, &finished, &printed)),
+        };
+        let log = shorten(&printed, ERROR_CHARACTERS - failure.cause.chars().count() - 1);
+        Ok(Err(Failure { log, ..failure }))
+    }
+
+    async fn run_once(&self, code: &str, input: &CaseFile) -> Result<(Scratch, Finished), Fault> {
+        let folder = self.context.wait(self.folder_for(input)).await?;
+        let script = Script::new(code, folder.path())
+            .global("INPUT_PATH", folder.path().join(INPUT))
+            .global("OUTPUT_PATH", folder.path().join(OUTPUT))
+            .limits(Limits::default().time(self.shared.rules.script_time));
+        let slot = self.context.wait(self.shared.runner.slot()).await;
+        let finished = slot.run(script).await.map_err(sandbox_fault)?;
+        self.check_room(&finished).await?;
+        Ok((folder, finished))
+    }
+
+    fn cause(&self, exit: Exit, finished: &Finished, printed: &str) -> String {
+        match (exit, printed.lines().last()) {
+            (Exit::Code(_), Some(last)) if finished.stderr.total() > 0 => last.trim().to_owned(),
+            (Exit::Limit(Limit::Time), _) => {
+                format!("the script {exit} of {} s", self.shared.rules.script_time.as_secs_f64())
+            }
+            _ => format!("the script {exit}"),
+        }
+    }
+
+    /// Fails if the disk is full. A child's word is no proof of that, and its silence is no
+    /// proof of the opposite, so this tries a write.
+    pub(super) async fn check_room(&self, finished: &Finished) -> Result<(), Fault> {
+        let room = if blames_the_disk(finished) { AMPLE_ROOM } else { USUAL_ROOM };
+        let trial = async {
+            let folder = self.empty_folder().await?;
+            let written = folder.write("room", vec![0; room]).await;
+            folder.remove().await;
+            written.map_err(|error| sandbox_fault(error.into()))
+        };
+        self.context.wait(trial).await
+    }
+}
+
+fn blames_the_disk(finished: &Finished) -> bool {
+    const SIGNS: [&str; 3] = ["No space left on device", "Disk quota exceeded", "IO_ENOSPC"];
+    let printed = format!("{}{}", finished.stdout, finished.stderr);
+    !matches!(finished.exit, Exit::Limit(_)) && SIGNS.iter().any(|sign| printed.contains(sign))
+}
+
+/// Copies the output workbook out of a folder in which a child has run.
+pub(super) async fn take_workbook(
+    folder: &Scratch,
+    destination: &Path,
+) -> Result<Result<(), Failure>, Fault> {
+    let cause = match folder.copy_out(OUTPUT, destination, MAX_WORKBOOK_BYTES).await {
+        Ok(_) => return Ok(Ok(())),
+        Err(FileError::Missing(_)) => "nothing was saved at OUTPUT_PATH".to_owned(),
+        Err(error) => refusal(error)?,
+    };
+    Ok(Err(Failure::new(FailureKind::OutputNotFound, cause)))
+}
+
+/// What the agent did wrong with a file, unless the machine is at fault.
+pub(super) fn refusal(error: FileError) -> Result<String, Fault> {
+    match error {
+        FileError::Io { path, cause } => Err(Fault::io(path, &cause)),
+        error => Ok(error.to_string()),
+    }
+}
+
+/// Why a child got no fair run.
+pub(super) fn sandbox_fault(error: Error) -> Fault {
+    match &error {
+        _ if error.is_transient() => Fault::transient(error),
+        Error::Io { action, cause } => Fault::io(format!("cannot {action}"), cause),
+        Error::Invalid(_) => Fault::task(error),
+        _ => Fault::fatal(error),
+    }
+}

@@ -1,0 +1,126 @@
+//! Episodes, and what those of every mode share.
+
+mod code;
+mod coding;
+mod finish;
+mod folder;
+mod react;
+mod text;
+
+use std::sync::Arc;
+
+use rollout_core::{Context, Fault, Opening};
+use serde::Serialize;
+
+pub use self::code::extract_code;
+pub(crate) use self::coding::{Coding, Problem, Trial};
+pub(crate) use self::react::React;
+use crate::env::Shared;
+use crate::{CaseFile, Mode, Preview, SpreadsheetTask, WorkbookError, preview};
+
+pub(crate) const TEMPLATES: [(&str, &str); 3] = [
+    ("system.md", include_str!("../../prompts/system.md")),
+    ("user.md", include_str!("../../prompts/user.md")),
+    ("retry.md", include_str!("../../prompts/retry.md")),
+];
+
+/// The names of the workbooks in a working folder.
+const INPUT: &str = "input.xlsx";
+const OUTPUT: &str = "output.xlsx";
+
+/// A task that has proved sound, with its prompts and the means to run code for it.
+pub(crate) struct Assignment {
+    shared: Arc<Shared>,
+    context: Context,
+    task: SpreadsheetTask,
+    first: CaseFile,
+    preview: String,
+    position: String,
+    opening: Opening,
+}
+
+/// What a template sees. Only `retry.md` is given a problem.
+#[derive(Serialize)]
+struct Variables<'a> {
+    mode: Mode,
+    recalculated: bool,
+    instruction: &'a str,
+    instruction_type: &'a str,
+    answer_position: &'a str,
+    preview: &'a str,
+    input_path: &'a str,
+    output_path: &'a str,
+    problem: Option<Problem>,
+    detail: &'a str,
+}
+
+impl Assignment {
+    pub(crate) async fn new(
+        shared: Arc<Shared>,
+        task: &SpreadsheetTask,
+        context: Context,
+    ) -> Result<Self, Fault> {
+        let (None, Some(first)) = (&task.defect, task.inputs.first()) else {
+            return Err(task.defect.clone().unwrap_or(crate::task::Defect::NoCases).fault(None));
+        };
+        let (inputs, runner) = (task.inputs.clone(), shared.runner.clone());
+        let look = shared.cores.run(move || {
+            let mut first = None;
+            for input in inputs.iter().rev() {
+                // The gold lies beside it.
+                runner.check_hidden(&input.path).map_err(Fault::fatal)?;
+                first = look_at(input)?;
+            }
+            Ok(first)
+        });
+        let look = context.wait(look).await?;
+        let sheets = look.as_ref().map_or(&[][..], Preview::sheet_names);
+        let mut assignment = Self {
+            position: task.position.prompt_text(shared.rules.protocol, sheets),
+            preview: look.map_or("[too large to show]".into(), |look| look.to_string()),
+            task: task.clone(),
+            first: first.clone(),
+            opening: Opening::default(),
+            shared,
+            context,
+        };
+        let render = |name| assignment.render(name, None, "");
+        if assignment.mode() == Mode::Multi {
+            // A faulty template is to stop the run before a reply is paid for.
+            assignment.render("retry.md", Some(Problem::Failed), "")?;
+        }
+        assignment.opening = Opening::new(render("system.md")?, render("user.md")?);
+        Ok(assignment)
+    }
+
+    fn mode(&self) -> Mode {
+        self.shared.rules.mode
+    }
+
+    fn render(&self, name: &str, problem: Option<Problem>, detail: &str) -> Result<String, Fault> {
+        let variables = Variables {
+            mode: self.mode(),
+            recalculated: self.shared.rules.recalculated(),
+            instruction: &self.task.instruction,
+            instruction_type: &self.task.instruction_type,
+            answer_position: &self.position,
+            preview: &self.preview,
+            input_path: INPUT,
+            output_path: OUTPUT,
+            problem,
+            detail,
+        };
+        self.shared.prompts.render(name, &self.task.id, &variables)
+    }
+}
+
+/// Reads an input, which shows whether it is sound. One that is merely huge goes unseen.
+fn look_at(input: &CaseFile) -> Result<Option<Preview>, Fault> {
+    let describe = |cause| format!("input workbook {}: {cause}", input.path.display());
+    match preview(&input.path) {
+        Ok(preview) => Ok(Some(preview)),
+        Err(WorkbookError::TooLarge(_) | WorkbookError::UnpacksTooLarge { .. }) => Ok(None),
+        Err(cause @ WorkbookError::Io(_)) => Err(Fault::transient(describe(cause))),
+        Err(cause) => Err(Fault::task(describe(cause)).with_reason("unreadable-input")),
+    }
+}

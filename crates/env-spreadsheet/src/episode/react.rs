@@ -1,0 +1,224 @@
+//! The mode in which the agent has a shell and a folder.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use async_trait::async_trait;
+use regex::Regex;
+use rollout_core::{Episode, Fault, Observation, Opening, Step, Stop, Tool, ToolCall, Turn};
+use rollout_sandbox::{Command, Error, Exit, Limit, Limits, Scratch};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::finish::{Answer, SOLUTION};
+use super::folder::{refusal, sandbox_fault, take_workbook};
+use super::text::{shorten, stable};
+use super::{Assignment, INPUT, OUTPUT};
+use crate::workbook::one_line;
+use crate::{SpreadsheetOutput, WorkbookError, preview};
+
+const OUTPUT_CHARACTERS: usize = 4000;
+const MAX_SOLUTION_BYTES: u64 = 4 << 20;
+
+static RUNS_SOLUTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bpython[\d.]*[ \t]+(-\S+[ \t]+)*(\S*/|['\x22])?solution\.py\b|(^|[;&|\n])\s*\./solution\.py\b")
+        .expect("the pattern is valid")
+});
+
+/// An episode of `react`.
+pub(crate) struct React {
+    assignment: Assignment,
+    folder: Scratch,
+    last_reply: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Bash {
+    #[serde(alias = "command")]
+    cmd: String,
+}
+
+#[derive(Deserialize)]
+struct WriteFile {
+    path: String,
+    content: String,
+}
+
+/// A tool's answer, or what is wrong with the call.
+type Outcome = Result<String, String>;
+
+impl React {
+    pub(crate) async fn new(assignment: Assignment) -> Result<Self, Fault> {
+        let folder = assignment.folder_for(&assignment.first).await?;
+        Ok(Self { assignment, folder, last_reply: None })
+    }
+
+    /// Carries out a call. The look at the output changes no file, so a replay goes without.
+    async fn call(&self, call: &ToolCall, look: bool) -> Result<Observation, Fault> {
+        let (label, outcome) = match call.name.as_str() {
+            "bash" => match arguments(call) {
+                Ok(Bash { cmd }) => (cmd.clone(), self.bash(&cmd, look).await?),
+                Err(mistake) => (label(call), Err(mistake)),
+            },
+            "write_file" => match arguments::<WriteFile>(call) {
+                Ok(file) => (format!("write_file {}", file.path), self.write_file(file).await?),
+                Err(mistake) => (label(call), Err(mistake)),
+            },
+            name => {
+                let name = one_line(name, 100);
+                (
+                    label(call),
+                    Err(format!("There is no tool `{name}`. Use `bash` or `write_file`.")),
+                )
+            }
+        };
+        let observation = match outcome {
+            Ok(text) => Observation::result(call, text),
+            Err(text) => Observation::error(call, text),
+        };
+        Ok(observation.with_label(label))
+    }
+
+    async fn bash(&self, line: &str, look: bool) -> Result<Outcome, Fault> {
+        let Assignment { shared, context, .. } = &self.assignment;
+        let (folder, time) = (self.folder.path(), shared.rules.command_time);
+        let command = Command::bash(line, folder)
+            .global("INPUT_PATH", folder.join(INPUT))
+            .global("OUTPUT_PATH", folder.join(OUTPUT))
+            .limits(Limits::default().time(time));
+        let slot = context.wait(shared.runner.slot()).await;
+        let finished = match slot.run_command(command).await {
+            Err(Error::Invalid(why)) => {
+                return Ok(Err(format!("The command cannot be run: {why}")));
+            }
+            finished => finished.map_err(sandbox_fault)?,
+        };
+        self.assignment.check_room(&finished).await?;
+
+        let ending = match finished.exit {
+            Exit::Code(0) if finished.stdout.total() == 0 => "[no output]".to_owned(),
+            Exit::Code(0) => String::new(),
+            Exit::Limit(Limit::Time) => {
+                format!("[the command timed out: it {} of {} s]", finished.exit, time.as_secs_f64())
+            }
+            exit => format!("[the command {exit}]"),
+        };
+        let printed = stable(finished.stdout.to_string().trim_end(), folder);
+        let printed = shorten(&printed, OUTPUT_CHARACTERS - ending.len() - 1);
+        let mut text = format!("{printed}\n{ending}").trim_matches('\n').to_owned();
+        if !finished.exit.success() {
+            return Ok(Err(text));
+        }
+        if look && RUNS_SOLUTION.is_match(line) {
+            let seen = context.wait(self.look_at_output()).await?;
+            text += &format!("\n\n[a look at {OUTPUT}]\n{}", shorten(&seen, OUTPUT_CHARACTERS));
+        }
+        Ok(Ok(text))
+    }
+
+    async fn look_at_output(&self) -> Result<String, Fault> {
+        let private = self.assignment.empty_folder().await?;
+        let copy = private.path().join(OUTPUT);
+        if let Err(failure) = take_workbook(&self.folder, &copy).await? {
+            return Ok(failure.cause);
+        }
+        let note = match self.assignment.shared.rules.recalculated() {
+            true => "Formulas will be calculated before grading.\n",
+            false => "Formulas will not be calculated before grading, and count as empty cells.\n",
+        };
+        let look = move || match preview(&copy) {
+            Ok(seen) if seen.uncalculated_count() > 0 => Ok(format!("{note}{}", seen.as_output())),
+            Ok(seen) => Ok(seen.as_output()),
+            Err(cause @ WorkbookError::Io(_)) => Err(Fault::transient(cause)),
+            Err(cause) => Ok(format!("It cannot be read: {cause}")),
+        };
+        self.assignment.shared.cores.run(look).await
+    }
+
+    async fn write_file(&self, WriteFile { path, content }: WriteFile) -> Result<Outcome, Fault> {
+        let done = format!("Wrote {} bytes to {}.", content.len(), one_line(&path, 200));
+        Ok(match self.folder.write(&path, content).await {
+            Ok(()) => Ok(done),
+            Err(error) => Err(format!("Nothing was written: {}.", shorten(&refusal(error)?, 400))),
+        })
+    }
+}
+
+fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
+    serde_json::from_str(&call.arguments).map_err(|error| {
+        format!(
+            "The arguments of `{}` are not valid: {}",
+            call.name,
+            one_line(&error.to_string(), 300)
+        )
+    })
+}
+
+fn label(call: &ToolCall) -> String {
+    one_line(&format!("{} {}", call.name, call.arguments), 400)
+}
+
+#[async_trait]
+impl Episode for React {
+    type Output = SpreadsheetOutput;
+
+    fn opening(&self) -> Opening {
+        let seconds = self.assignment.shared.rules.command_time.as_secs_f64();
+        let bash = Tool::new(
+            "bash",
+            format!(
+                "Runs a command in a new shell in your folder, and returns up to \
+                 {OUTPUT_CHARACTERS} characters of its output. It may take {seconds} s."
+            ),
+            json!({
+                "type": "object",
+                "properties": { "cmd": { "type": "string", "description": "The command line." } },
+                "required": ["cmd"],
+            }),
+        );
+        let write_file = Tool::new(
+            "write_file",
+            "Writes a text file in your folder, replacing any of that name.",
+            json!({
+                "type": "object",
+                "properties": {
+                    "path": { "type": "string", "description": "Such as solution.py." },
+                    "content": { "type": "string", "description": "The whole text of the file." },
+                },
+                "required": ["path", "content"],
+            }),
+        );
+        self.assignment.opening.clone().with_tool(bash).with_tool(write_file)
+    }
+
+    async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
+        self.last_reply = Some(turn.text.clone());
+        let mut observations = Vec::new();
+        for call in &turn.tool_calls {
+            observations.push(self.call(call, true).await?);
+        }
+        Ok(if observations.is_empty() { Step::Done } else { Step::Continue(observations) })
+    }
+
+    async fn replay(&mut self, turn: &Turn, _: &Step) -> Result<(), Fault> {
+        self.last_reply = Some(turn.text.clone());
+        for call in &turn.tool_calls {
+            self.call(call, false).await?;
+        }
+        Ok(())
+    }
+
+    async fn finish(&mut self, stop: Stop, folder: &Path) -> Result<SpreadsheetOutput, Fault> {
+        let read = self.folder.read(SOLUTION, MAX_SOLUTION_BYTES).await;
+        let code;
+        let answer = match read {
+            Ok(bytes) => {
+                code = String::from_utf8_lossy(&bytes).into_owned();
+                Answer::Script { name: SOLUTION, code: &code }
+            }
+            Err(error) => Answer::Folder { folder: &self.folder, why: refusal(error)? },
+        };
+        self.assignment.finish(answer, self.last_reply.as_deref(), stop, folder).await
+    }
+}

@@ -1,0 +1,56 @@
+//! Reading a task's gold.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
+use rollout_core::Fault;
+
+use super::SpreadsheetEvaluator;
+use crate::task::Defect;
+use crate::{AnswerKey, ScoreError, SpreadsheetGold};
+
+/// Keys that a check has read, kept so that scoring the episode need not read them again.
+#[derive(Debug, Default)]
+pub(super) struct CheckedKeys(Mutex<VecDeque<(SpreadsheetGold, Vec<AnswerKey>)>>);
+
+impl CheckedKeys {
+    /// Bounds the memory held for episodes that are slow, or never come to be scored.
+    const MOST_TASKS: usize = 32;
+
+    pub(super) fn keep(&self, gold: &SpreadsheetGold, keys: Vec<AnswerKey>) {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.retain(|(other, _)| other != gold);
+        kept.truncate(Self::MOST_TASKS - 1);
+        kept.push_front((gold.clone(), keys));
+    }
+
+    pub(super) fn take(&self, gold: &SpreadsheetGold) -> Option<Vec<AnswerKey>> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = kept.iter().position(|(other, _)| other == gold)?;
+        kept.remove(at).map(|(_, keys)| keys)
+    }
+}
+
+impl SpreadsheetEvaluator {
+    /// One key for each case; there is at least one.
+    pub(crate) async fn read_keys(&self, gold: &SpreadsheetGold) -> Result<Vec<AnswerKey>, Fault> {
+        if gold.workbooks.is_empty() {
+            return Err(gold.defect().unwrap_or_else(|| Defect::NoCases.fault(None)));
+        }
+        let (files, position, protocol) =
+            (gold.workbooks.clone(), gold.position.clone(), self.protocol);
+        let read = move || {
+            let keys = files.iter().map(|file| AnswerKey::read(&file.path, &position, protocol));
+            keys.collect::<Result<_, _>>().map_err(fault)
+        };
+        self.cores.run(read).await
+    }
+}
+
+pub(super) fn fault(error: ScoreError) -> Fault {
+    match error {
+        ScoreError::Gold { .. } => Fault::task(error).with_reason("unreadable-gold"),
+        ScoreError::Position { .. } => Fault::task(error).with_reason("bad-answer-position"),
+        ScoreError::Io { .. } => Fault::transient(error),
+    }
+}

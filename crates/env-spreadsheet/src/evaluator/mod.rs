@@ -1,0 +1,203 @@
+//! Scoring an episode's output against a task's gold.
+
+mod case;
+mod keys;
+mod score;
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rollout_core::{Error, Evaluator, Fault, Score, Scoring};
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+pub(crate) use self::case::Effort;
+use self::keys::CheckedKeys;
+use self::score::CaseResult;
+use crate::cores::Cores;
+use crate::output::{Failure, FailureKind, Produced};
+use crate::{
+    Finding, LibreOffice, Protocol, RecalcError, Recalculator, SpreadsheetGold, SpreadsheetOutput,
+    WorkbookError,
+};
+
+/// Raised whenever a verdict may change.
+const VERSION: u32 = 1;
+
+/// Whether a prediction's formulas are calculated before it is scored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Recalc {
+    /// With LibreOffice, where the protocol recalculates and the verdict depends on it.
+    #[default]
+    Auto,
+    /// Never: only the values stored in the file count.
+    Off,
+}
+
+impl Recalc {
+    /// The name used on the command line and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Off => "off",
+        }
+    }
+
+    pub(crate) fn applies_under(self, protocol: Protocol) -> bool {
+        self == Self::Auto && protocol.recalculates()
+    }
+}
+
+impl fmt::Display for Recalc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Recalc {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let mut all = [Self::Auto, Self::Off].into_iter();
+        all.find(|recalc| recalc.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            Error::Invalid(format!("unknown recalculation setting {name:?}: use auto or off"))
+        })
+    }
+}
+
+/// Scores each case's workbook under one [`Protocol`]. It needs no Python.
+///
+/// LibreOffice starts when a case first needs it. Clones share it.
+#[derive(Clone, Debug)]
+pub struct SpreadsheetEvaluator {
+    protocol: Protocol,
+    recalc: Recalc,
+    confined: bool,
+    /// Or why there is none.
+    office: Result<LibreOffice, String>,
+    recalculator: Arc<OnceCell<Recalculator>>,
+    checked: Arc<CheckedKeys>,
+    cores: Cores,
+}
+
+impl Default for SpreadsheetEvaluator {
+    fn default() -> Self {
+        Self::new(Protocol::default())
+    }
+}
+
+impl SpreadsheetEvaluator {
+    /// An evaluator that recalculates as `protocol` does, with the LibreOffice that it finds.
+    pub fn new(protocol: Protocol) -> Self {
+        Self {
+            protocol,
+            recalc: Recalc::default(),
+            confined: true,
+            office: LibreOffice::find().map_err(absence),
+            recalculator: Arc::default(),
+            checked: Arc::default(),
+            cores: Cores::new(),
+        }
+    }
+
+    /// Sets whether formulas are calculated.
+    #[must_use]
+    pub fn recalc(self, recalc: Recalc) -> Self {
+        Self { recalc, ..self }
+    }
+
+    /// Uses the LibreOffice at `path`: its `soffice` program, or the folder that holds it.
+    #[must_use]
+    pub fn libreoffice(self, path: impl AsRef<Path>) -> Self {
+        Self {
+            office: LibreOffice::at(path).map_err(absence),
+            recalculator: Arc::default(),
+            ..self
+        }
+    }
+
+    /// Whether LibreOffice is confined, as it is by default.
+    #[must_use]
+    pub fn confined(self, confined: bool) -> Self {
+        Self { confined, recalculator: Arc::default(), ..self }
+    }
+
+    /// What to warn of before a run, if formulas are to be calculated and there is no engine. The
+    /// message has the install command. Only the cases that need an engine would stay unscored.
+    pub fn missing_engine(&self) -> Option<RecalcError> {
+        let cause = self.office.as_ref().err().filter(|_| self.recalculates())?;
+        Some(RecalcError::Unavailable(cause.clone()))
+    }
+
+    fn recalculates(&self) -> bool {
+        self.recalc.applies_under(self.protocol)
+    }
+}
+
+fn absence(error: RecalcError) -> String {
+    match error {
+        RecalcError::Unavailable(cause) => cause,
+        error => error.to_string(),
+    }
+}
+
+#[async_trait]
+impl Evaluator for SpreadsheetEvaluator {
+    type Output = SpreadsheetOutput;
+    type Gold = SpreadsheetGold;
+
+    fn scoring(&self) -> Scoring {
+        let recalc = if self.recalculates() { Recalc::Auto } else { Recalc::Off };
+        Scoring::new(self.protocol.name(), VERSION).with("recalc", recalc.name())
+    }
+
+    async fn check(&self, gold: &SpreadsheetGold) -> Result<(), Fault> {
+        let keys = self.read_keys(gold).await?;
+        self.checked.keep(gold, keys);
+        Ok(())
+    }
+
+    async fn evaluate(
+        &self,
+        output: &SpreadsheetOutput,
+        gold: &SpreadsheetGold,
+    ) -> Result<Score, Fault> {
+        let keys = match self.checked.take(gold) {
+            Some(keys) => keys,
+            None => self.read_keys(gold).await?,
+        };
+        let mut cases = Vec::new();
+        for (file, key) in gold.workbooks.iter().zip(keys) {
+            let result = match output.produced(file.case) {
+                Some(Produced::Workbook(path)) => {
+                    let judged = self.judge(&key, path, Effort::Verdict).await?;
+                    let gone = matches!(
+                        judged.verdict.finding(),
+                        Finding::Unreadable(WorkbookError::Missing)
+                    );
+                    if gone && output.episode.is_some() {
+                        let path = path.display();
+                        return Err(Fault::task(format!(
+                            "the episode's workbook {path} has been removed"
+                        )));
+                    }
+                    // Formatting walks every scored cell.
+                    let case = file.case;
+                    self.cores.run(move || Ok(CaseResult::judged(case, &judged))).await?
+                }
+                Some(Produced::Failure(failure)) => CaseResult::failed(file.case, failure),
+                None => {
+                    let cause = "the output has no workbook for this case";
+                    CaseResult::failed(file.case, &Failure::new(FailureKind::OutputNotFound, cause))
+                }
+            };
+            cases.push(result);
+        }
+        Ok(score::combine(cases))
+    }
+}

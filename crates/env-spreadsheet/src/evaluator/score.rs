@@ -1,0 +1,170 @@
+//! From each case's result to a score, with its row, its verification text and its grids.
+
+use rollout_core::{Grid, GridEntry, Score};
+use serde::Serialize;
+
+use super::case::{Calculation, Judged, settled_mistake};
+use crate::output::Failure;
+use crate::position::sheet_label;
+use crate::task::Phase;
+use crate::workbook::{clip, one_line};
+use crate::{CellDiff, Diff};
+
+/// The most cells that one case's grids keep.
+const GRID_CELLS: usize = 200;
+const VALUE_CHARACTERS: usize = 60;
+
+pub(super) struct CaseResult {
+    row: CaseRow,
+    /// The `fail_reason` and `phase` of the episode, if this is its first case to fail.
+    failure: Option<(String, Phase)>,
+    report: String,
+    grids: Vec<Grid>,
+}
+
+/// An item of a row's `cases`.
+#[derive(Serialize)]
+struct CaseRow {
+    no: String,
+    stage: Phase,
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recalculated_with: Option<String>,
+}
+
+impl CaseResult {
+    pub(super) fn failed(case: u32, failure: &Failure) -> Self {
+        Self {
+            row: CaseRow {
+                no: case.to_string(),
+                stage: Phase::Exec,
+                ok: false,
+                reason: None,
+                error: Some(failure.detail()),
+                recalculated_with: None,
+            },
+            failure: Some((failure.reason(), failure.kind.phase())),
+            report: format!("FAIL: {}\n{}", failure.reason(), failure.log).trim_end().to_owned(),
+            grids: Vec::new(),
+        }
+    }
+
+    pub(super) fn judged(case: u32, judged: &Judged) -> Self {
+        let Judged { verdict, calculation } = judged;
+        let (mut reason, mut report, mut engine) = (verdict.reason(), verdict.report(), None);
+        match calculation {
+            Calculation::None => {}
+            Calculation::Needless => {
+                if let Some(cell) = settled_mistake(verdict) {
+                    reason = describe(&cell);
+                }
+                report = format!(
+                    "FAIL: {reason}\nThat settles it, so formulas were not calculated, and those \
+                     listed below may be right.\n{}",
+                    report.split_once('\n').map_or("", |(_, cells)| cells)
+                );
+            }
+            Calculation::Done { engine: version, note } => {
+                engine = Some(version.clone());
+                report += &format!("\nFormulas were calculated by {version}.");
+                if let Some(note) = note {
+                    reason += &format!(" ({note})");
+                    report += &format!("\n{note}.");
+                }
+            }
+            Calculation::Failed(cause) => {
+                (reason, report) = (cause.clone(), format!("FAIL: {cause}"))
+            }
+        }
+        let ok = judged.passed();
+        Self {
+            failure: (!ok).then(|| (format!("eval-mismatch: {reason}"), Phase::Eval)),
+            row: CaseRow {
+                no: case.to_string(),
+                stage: Phase::Eval,
+                ok,
+                reason: Some(if ok { String::new() } else { reason }),
+                error: None,
+                recalculated_with: engine,
+            },
+            report,
+            grids: verdict.diff().map(|diff| grids(case, diff)).unwrap_or_default(),
+        }
+    }
+}
+
+fn describe(cell: &CellDiff<'_>) -> String {
+    let [got, expected] = [cell.got, cell.expected].map(|value| value.shown(VALUE_CHARACTERS));
+    format!("{}!{}: got {got}, expected {expected}", sheet_label(cell.sheet), cell.address)
+}
+
+/// One grid for each sheet. Wrong cells have the first claim to a place.
+fn grids(case: u32, diff: &Diff) -> Vec<Grid> {
+    let mut wrong_room = GRID_CELLS;
+    let mut right_room =
+        GRID_CELLS.saturating_sub(diff.wrong_count().try_into().unwrap_or(usize::MAX));
+    let mut grids: Vec<(&str, Grid)> = Vec::new();
+    for cell in diff.cells() {
+        let at = grids.iter().rposition(|(sheet, _)| *sheet == cell.sheet).unwrap_or_else(|| {
+            let title = format!("Case {case}, sheet {}", sheet_label(cell.sheet));
+            grids.push((cell.sheet, Grid::new(title, Vec::new(), 0)));
+            grids.len() - 1
+        });
+        let grid = &mut grids[at].1;
+        let room = if cell.mismatch.is_some() { &mut wrong_room } else { &mut right_room };
+        if *room == 0 {
+            grid.omitted += 1;
+        } else {
+            *room -= 1;
+            grid.entries.push(entry(&cell));
+        }
+    }
+    let wrong_first = |(_, mut grid): (_, Grid)| {
+        grid.entries.sort_by_key(|entry| entry.mismatch.is_none());
+        grid
+    };
+    grids.into_iter().map(wrong_first).collect()
+}
+
+fn entry(cell: &CellDiff<'_>) -> GridEntry {
+    let got = match cell.uncalculated {
+        Some(formula) => format!("={}", one_line(formula, VALUE_CHARACTERS)),
+        None => cell.got.to_string(),
+    };
+    let expected = cell.expected.to_string();
+    let [got, expected] = [&got, &expected].map(|text| clip(text, VALUE_CHARACTERS));
+    let mut entry = GridEntry::new(cell.address.row(), cell.address.column(), got, expected);
+    entry.mismatch = cell.mismatch.map(|why| why.to_string());
+    entry
+}
+
+pub(super) fn combine(cases: Vec<CaseResult>) -> Score {
+    let rows: Vec<_> = cases.iter().map(|case| &case.row).collect();
+    let passed = rows.iter().filter(|row| row.ok).count();
+    let executed = rows.iter().filter(|row| row.stage == Phase::Eval).count();
+    let (score, phase) = match cases.iter().find_map(|case| case.failure.as_ref()) {
+        Some((reason, phase)) => (Score::fail(reason), *phase),
+        None => (Score::pass(), Phase::Eval),
+    };
+    let columns = serde_json::json!({
+        "ok": score.hard,
+        "phase": phase,
+        "exec_ok": executed == rows.len(),
+        "n_cases": rows.len(),
+        "n_exec_pass": executed,
+        "n_pass": passed,
+        "error": rows.iter().find_map(|row| row.error.as_deref()).unwrap_or_default(),
+        "cases": rows,
+    });
+    let reports: Vec<_> =
+        cases.iter().map(|case| format!("## Case {}\n{}", case.row.no, case.report)).collect();
+    let score = score
+        .with_soft(passed as f64 / rows.len() as f64)
+        .with_columns(&columns)
+        .with_verification(reports.join("\n\n"));
+    cases.into_iter().flat_map(|case| case.grids).fold(score, Score::with_grid)
+}
