@@ -1,0 +1,172 @@
+//! Reads a reply's body, streamed or plain, into a [`Decoder`].
+
+use std::time::Duration;
+
+use reqwest::Response;
+use serde_json::Value;
+use tokio::time::{Instant, timeout};
+
+use crate::api::{Decoder, Progress, Reply};
+use crate::classify::Complaint;
+use crate::sse::{Event, Parser};
+use crate::transport::Transport;
+use crate::{ErrorKind, ModelError, json};
+
+const SMALLEST_SIZE_LIMIT: u64 = 32 << 20;
+/// A stream wraps each token in an event of its own.
+const BYTES_PER_TOKEN: u64 = 1024;
+const LONGEST_ERROR_BODY: usize = 64 << 10;
+/// Keep-alives are no silence, but they may not stand in for a reply for ever.
+const STALLS_OF_KEEP_ALIVES: u32 = 6;
+/// The wait for the end of a finished stream, without which its connection cannot be used again.
+const DRAIN: Duration = Duration::from_millis(50);
+
+pub(crate) struct Receiver<'a> {
+    pub(crate) transport: &'a Transport,
+    pub(crate) response: Response,
+    pub(crate) max_output_tokens: u64,
+    /// When the episode's working time runs out.
+    pub(crate) deadline: Option<Instant>,
+}
+
+impl Receiver<'_> {
+    pub(crate) async fn receive(
+        mut self,
+        mut decoder: Box<dyn Decoder>,
+    ) -> Result<Reply, ModelError> {
+        if !self.response.status().is_success() {
+            return Err(self.refusal().await);
+        }
+        match self.read(&mut *decoder).await {
+            Ok(()) => {}
+            // Only the usage was lost, which is no reason to roll the answer again.
+            Err(error) if error.kind() == ErrorKind::RetryLater && decoder.is_complete() => {}
+            Err(error) => return Err(error),
+        }
+        decoder.finish(self.max_output_tokens)
+    }
+
+    /// Reads until the reply is complete, or the model has overrun the deadline.
+    async fn read(&mut self, decoder: &mut dyn Decoder) -> Result<(), ModelError> {
+        let limit = self.max_output_tokens.saturating_mul(BYTES_PER_TOKEN).max(SMALLEST_SIZE_LIMIT);
+        let (mut parser, mut size, mut last_content) = (Parser::default(), 0, Instant::now());
+        // Servers mislabel bodies, so each is kept as a plain one until it yields an event.
+        let mut plain = Some(Vec::new());
+        loop {
+            let chunk = self.transport.chunk(&mut self.response).await?;
+            let bytes = chunk.as_ref().map(AsRef::as_ref);
+            size += bytes.map_or(0, <[u8]>::len) as u64;
+            if size > limit {
+                let problem = format!("the reply is larger than the limit of {} MiB", limit >> 20);
+                return Err(ModelError::new(ErrorKind::Rejected, problem));
+            }
+            let events = match bytes {
+                Some(bytes) => parser.feed(bytes),
+                None => parser.finish(),
+            };
+            plain.take_if(|_| !events.is_empty());
+            let mut wrote = false;
+            for event in &events {
+                match self.decode(event, decoder)? {
+                    Progress::Nothing => {}
+                    Progress::Tokens => wrote = true,
+                    Progress::End => {
+                        let _ = timeout(DRAIN, self.response.chunk()).await;
+                        return Ok(());
+                    }
+                }
+            }
+            match (bytes, &mut plain) {
+                (None, Some(body)) => return self.decode_plain(body, decoder),
+                (None, None) => {
+                    return Err(ModelError::retry_later("the stream ended before the reply did"));
+                }
+                (Some(bytes), Some(body)) => body.extend_from_slice(bytes),
+                (Some(_), None) => {}
+            }
+            if wrote {
+                last_content = Instant::now();
+                if !decoder.is_complete()
+                    && self.deadline.is_some_and(|deadline| last_content >= deadline)
+                {
+                    return Ok(());
+                }
+            } else if last_content.elapsed() / STALLS_OF_KEEP_ALIVES > self.transport.stall_timeout
+            {
+                return Err(ModelError::retry_later("the request stalled: only keep-alives came"));
+            }
+        }
+    }
+
+    fn decode(&self, event: &Event, decoder: &mut dyn Decoder) -> Result<Progress, ModelError> {
+        if event.data.trim_ascii() == b"[DONE]" {
+            return decoder
+                .done()
+                .then_some(Progress::End)
+                .ok_or_else(|| ModelError::retry_later("the stream held no whole reply"));
+        }
+        match (event.name.as_slice(), json::parse(&event.data)) {
+            (b"ping" | b"keepalive", _) => Ok(Progress::Nothing),
+            (b"error", data) => {
+                Err(self.error(Complaint::new(None, &data.unwrap_or_else(|| lossy(&event.data)))))
+            }
+            (_, Some(data)) => match Complaint::inside(&data) {
+                Some(complaint) => Err(self.error(complaint)),
+                None => Ok(decoder.event(data)),
+            },
+            // Skipping it could change the answer.
+            (_, None) => Err(garbled("an event", &event.data)),
+        }
+    }
+
+    fn decode_plain(&self, body: &[u8], decoder: &mut dyn Decoder) -> Result<(), ModelError> {
+        let reply = json::parse(body).ok_or_else(|| garbled("the reply", body))?;
+        if let Some(complaint) = Complaint::inside(&reply) {
+            return Err(self.error(complaint));
+        }
+        decoder.whole(reply);
+        if decoder.is_complete() { Ok(()) } else { Err(garbled("the reply", body)) }
+    }
+
+    async fn refusal(mut self) -> ModelError {
+        let status = self.response.status();
+        if status.is_redirection() {
+            let location =
+                self.response.headers().get("location").and_then(|value| value.to_str().ok());
+            let target = location.and_then(|location| self.response.url().join(location).ok());
+            let target = target.as_ref().map_or("nowhere".to_owned(), crate::redact::public_url);
+            let problem = format!(
+                "HTTP {} redirects to {target}; if you trust it, use it as the base URL",
+                status.as_u16()
+            );
+            return ModelError::new(ErrorKind::Configuration, problem);
+        }
+        let mut body = Vec::new();
+        while body.len() < LONGEST_ERROR_BODY {
+            match self.transport.chunk(&mut self.response).await {
+                Ok(Some(chunk)) => body.extend_from_slice(chunk.as_ref()),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        let data = body.strip_prefix(b"data:").unwrap_or(&body);
+        self.error(Complaint::new(
+            Some(status.as_u16()),
+            &json::parse(data).unwrap_or_else(|| lossy(&body)),
+        ))
+    }
+
+    fn error(&self, complaint: Complaint) -> ModelError {
+        complaint.with_headers(self.response.headers()).into_error(self.max_output_tokens)
+    }
+}
+
+fn lossy(bytes: &[u8]) -> Value {
+    String::from_utf8_lossy(bytes).into()
+}
+
+fn garbled(what: &str, bytes: &[u8]) -> ModelError {
+    ModelError::retry_later(format!(
+        "{what} is not in the API's form: {}",
+        String::from_utf8_lossy(bytes)
+    ))
+}
