@@ -1,0 +1,112 @@
+//! Takes the results of formulas from the engine, and all else from the original.
+//!
+//! A trip through LibreOffice changes more than formulas. It cuts numbers to 15 digits and sheet
+//! names to 31 characters, decodes `_x000D_` in text and rebuilds pivot tables. Scoring its file
+//! as it is would fail right answers.
+
+use std::path::Path;
+
+use super::functions::{Functions, Unknown};
+use crate::workbook::{
+    Budget, Cell, CellAddress, CellRange, MAX_OPENPYXL_COLUMN, MAX_ROW, Purpose, SheetCells,
+    Workbook, WorkbookError,
+};
+
+/// [`Budget::untrusted`] makes this 128 MiB, which is about three million numbers.
+const ORIGINAL_ALLOWANCE: usize = 32 << 20;
+/// The engine's copy also holds the results.
+const COPY_ALLOWANCE: usize = 128 << 20;
+const MAX_ARRAY_CELLS: u64 = 3_000_000;
+
+/// Every cell and formula of a workbook.
+#[derive(Debug)]
+pub(super) struct Original(Vec<(String, SheetCells)>);
+
+/// A sheet's name, and its values in order of address.
+pub(super) type SheetValues = (String, Vec<Cell>);
+
+impl Original {
+    /// Refuses what is corrupt or too large before any engine sees it.
+    pub(super) fn read(path: &Path) -> Result<Self, WorkbookError> {
+        let sheets = read(path, Purpose::Survey, ORIGINAL_ALLOWANCE)?;
+        let formulas = sheets.iter().flat_map(|(_, sheet)| &sheet.formulas);
+        let filled = formulas.filter_map(|formula| formula.fills).map(CellRange::cell_count);
+        if filled.fold(0, u64::saturating_add) > MAX_ARRAY_CELLS {
+            let cause = format!("its array formulas fill over {MAX_ARRAY_CELLS} cells");
+            return Err(WorkbookError::TooLarge(cause));
+        }
+        Ok(Self(sheets))
+    }
+
+    /// The workbook's values, with the results in `copy` for its formulas. `None` if the engine
+    /// dropped a sheet that has formulas.
+    pub(super) fn merge(
+        &self,
+        copy: &Path,
+        functions: &Functions,
+    ) -> Result<Option<(Vec<SheetValues>, Unknown)>, WorkbookError> {
+        let copy = read(copy, Purpose::Score, COPY_ALLOWANCE)?;
+        let mut unknown = Unknown::default();
+        let mut merged = Vec::with_capacity(self.0.len());
+        for (index, (name, sheet)) in self.0.iter().enumerate() {
+            let computed = computed_cells(sheet, functions, &mut unknown);
+            // The engine keeps the order of sheets, but not always their names.
+            let twin = match copy.len() == self.0.len() {
+                true => copy.get(index),
+                false => copy.iter().find(|(other, _)| other == name),
+            };
+            let results = match twin {
+                Some((_, twin)) => twin.cells.as_slice(),
+                None if computed.is_empty() => &[],
+                None => return Ok(None),
+            };
+            let is_computed = |cell: &&Cell| computed.binary_search(&cell.at).is_ok();
+            let mut cells: Vec<_> = (sheet.cells.iter().filter(|cell| !is_computed(cell)))
+                .chain(results.iter().filter(is_computed))
+                .map(|cell| Cell { at: cell.at, value: cell.value.clone() })
+                .collect();
+            cells.sort_by_key(|cell| cell.at);
+            merged.push((name.clone(), cells));
+        }
+        Ok(Some((merged, unknown)))
+    }
+}
+
+/// The sorted addresses whose values are the engine's to give.
+fn computed_cells(
+    sheet: &SheetCells,
+    functions: &Functions,
+    unknown: &mut Unknown,
+) -> Vec<CellAddress> {
+    let mut cells = Vec::new();
+    for formula in &sheet.formulas {
+        // A result that Excel stored is better than the engine's `#NAME?`.
+        if !functions.check(&formula.text, unknown) && formula.has_value {
+            continue;
+        }
+        cells.push(formula.at);
+        if let Some(CellRange { first, last }) = formula.fills {
+            for row in first.row..=last.row {
+                cells
+                    .extend((first.column..=last.column).map(|column| CellAddress { row, column }));
+            }
+        }
+    }
+    cells.sort_unstable();
+    cells
+}
+
+fn read(
+    path: &Path,
+    purpose: Purpose,
+    allowance: usize,
+) -> Result<Vec<(String, SheetCells)>, WorkbookError> {
+    let mut budget = Budget::untrusted(allowance);
+    let workbook = Workbook::open(path, &mut budget)?;
+    let everything = [CellRange::new((1, MAX_ROW), (1, MAX_OPENPYXL_COLUMN))];
+    let wanted: Vec<_> = (workbook.sheets().iter())
+        .map(|sheet| (sheet, if sheet.is_chart { &[][..] } else { &everything[..] }))
+        .collect();
+    let cells = workbook.read(&wanted, purpose, &mut budget)?;
+    Ok(workbook.into_sheets().into_iter().map(|sheet| sheet.name).zip(cells).collect())
+}

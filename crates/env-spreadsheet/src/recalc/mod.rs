@@ -1,0 +1,252 @@
+//! Calculates a workbook's formulas with LibreOffice, kept warm and confined.
+
+mod engine;
+mod error;
+mod functions;
+mod install;
+mod merge;
+mod profile;
+mod progress;
+mod values;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use rollout_sandbox::{Sandbox, Scratch};
+use tokio::sync::Semaphore;
+
+pub use error::RecalcError;
+pub use install::LibreOffice;
+
+use crate::WorkbookError;
+use engine::{About, Engine, Failure};
+use functions::Unknown;
+use merge::Original;
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
+/// Each engine holds about 200 MB, and does several workbooks a second.
+const DEFAULT_MAX_ENGINES: usize = 4;
+/// How many engines may be lost over one workbook.
+const MAX_LOSSES: u32 = 3;
+
+/// Recalculates workbooks. Clones are cheap and share their engines.
+///
+/// An engine starts when a workbook finds none free, and stays warm until the last clone is
+/// dropped. One that dies or hangs is replaced, and its workbook is tried again.
+///
+/// ```no_run
+/// use env_spreadsheet::{AnswerKey, LibreOffice, Protocol, Recalculator};
+/// use rollout_sandbox::Sandbox;
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let recalculator = Recalculator::new(&Sandbox::confined().await?, LibreOffice::find()?);
+/// let key = AnswerKey::read("gold.xlsx", &"B2:B9".into(), Protocol::Corrected)?;
+/// let mut verdict = key.score("output.xlsx")?;
+/// if verdict.needs_recalculation() {
+///     verdict = key.score(recalculator.recalculate("output.xlsx").await?.path())?;
+/// }
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+pub struct Recalculator {
+    sandbox: Sandbox,
+    office: Arc<LibreOffice>,
+    time_limit: Duration,
+    pool: Arc<Pool>,
+}
+
+#[derive(Debug)]
+struct Pool {
+    /// Whoever holds a turn may take an idle engine or start one.
+    turns: Semaphore,
+    idle: Mutex<Vec<Engine>>,
+    version: OnceLock<String>,
+}
+
+impl Pool {
+    fn new(engines: usize) -> Arc<Self> {
+        let turns = Semaphore::new(engines.clamp(1, Semaphore::MAX_PERMITS));
+        Arc::new(Self { turns, idle: Mutex::default(), version: OnceLock::new() })
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Engine>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Recalculator {
+    /// Will run `office` in `sandbox`. Nothing starts yet.
+    pub fn new(sandbox: &Sandbox, office: LibreOffice) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Self {
+            sandbox: sandbox.clone(),
+            office: Arc::new(office),
+            time_limit: DEFAULT_TIME_LIMIT,
+            pool: Pool::new(cores.min(DEFAULT_MAX_ENGINES)),
+        }
+    }
+
+    /// The processor time that one workbook may take; 120 s by default.
+    #[must_use]
+    pub fn with_time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// The most engines at once; by default one for each core, up to 4. The result shares no
+    /// engine with earlier clones.
+    #[must_use]
+    pub fn with_max_engines(self, engines: usize) -> Self {
+        Self { pool: Pool::new(engines), ..self }
+    }
+
+    /// The engine's name and version, such as `LibreOffice 7.4.7.2`. If no engine has run yet,
+    /// this starts one and leaves it warm.
+    ///
+    /// # Errors
+    ///
+    /// If no engine will start.
+    pub async fn version(&self) -> Result<String, RecalcError> {
+        if let Some(version) = self.pool.version.get() {
+            return Ok(version.clone());
+        }
+        let _turn = self.pool.turns.acquire().await;
+        self.with_engine(|engine| async { Ok((engine.about.version.clone(), engine)) }).await
+    }
+
+    /// Calculates every formula of `workbook`, which is left as it is. Dropping the future kills
+    /// the engine that is working on it.
+    ///
+    /// # Errors
+    ///
+    /// See [`RecalcError::fault`] for what each error means for the case.
+    pub async fn recalculate(
+        &self,
+        workbook: impl AsRef<Path>,
+    ) -> Result<Recalculated, RecalcError> {
+        let workbook = workbook.as_ref();
+        // Taken first, so that waiting workbooks hold no memory.
+        let _turn = self.pool.turns.acquire().await;
+        let path = workbook.to_owned();
+        let original = unblock(move || Original::read(&path)).await?;
+        let original = Arc::new(original.map_err(RecalcError::reading)?);
+        // The engine cannot see this folder.
+        let folder = self.sandbox.scratch().await.map_err(RecalcError::sandbox)?;
+        let (copy, path) = (folder.path().join("engine.xlsx"), folder.path().join("values.xlsx"));
+
+        let attempt = |engine: Engine| {
+            let (original, copy, path) = (original.clone(), copy.clone(), path.clone());
+            async move {
+                let engine = engine.recalculate(workbook, &copy, self.time_limit).await?;
+                let about = engine.about.clone();
+                let saved = unblock(move || save(&original, &copy, &about, &path)).await;
+                let unknown = saved.map_err(Failure::Final)??;
+                Ok(((engine.about.version.clone(), unknown), engine))
+            }
+        };
+        let (version, unknown) = self.with_engine(attempt).await?;
+        Ok(Recalculated { path, version, unknown, _folder: folder })
+    }
+
+    /// Runs `attempt` on a warm engine, and after each failure on a new one. The caller has a turn.
+    async fn with_engine<T, F>(&self, attempt: impl Fn(Engine) -> F) -> Result<T, RecalcError>
+    where
+        F: Future<Output = Result<(T, Engine), Failure>>,
+    {
+        let mut warm = self.pool.idle().pop();
+        let (mut losses, mut rejected) = (0, false);
+        loop {
+            let engine = match warm.take() {
+                Some(engine) => Ok(engine),
+                None => Engine::start(&self.sandbox, &self.office).await,
+            };
+            let failure = match async { attempt(engine?).await }.await {
+                Ok((value, engine)) => {
+                    self.pool.version.get_or_init(|| engine.about.version.clone());
+                    if !engine.is_worn() {
+                        self.pool.idle().push(engine);
+                    }
+                    return Ok(value);
+                }
+                Err(failure) => failure,
+            };
+            match failure {
+                Failure::Final(error) => return Err(error),
+                Failure::Rejected(cause) if rejected => return Err(RecalcError::Rejected(cause)),
+                // The engine may have been at fault, so a workbook is never blamed on one's word.
+                Failure::Rejected(_) => rejected = true,
+                Failure::Lost(cause) => {
+                    losses += 1;
+                    if losses == MAX_LOSSES {
+                        return Err(RecalcError::Interrupted(format!("LibreOffice {cause}")));
+                    }
+                    tracing::warn!("LibreOffice {cause}; starting it again");
+                }
+            }
+        }
+    }
+}
+
+/// Writes the values of `original`, with the results in the engine's `copy`, to `path`.
+fn save(original: &Original, copy: &Path, about: &About, path: &Path) -> Result<Unknown, Failure> {
+    let (sheets, unknown) = match original.merge(copy, &about.functions) {
+        Ok(Some(merged)) => merged,
+        Ok(None) => return Err(Failure::Rejected("cannot open all of its sheets".to_owned())),
+        Err(error @ (WorkbookError::TooLarge(_) | WorkbookError::UnpacksTooLarge { .. })) => {
+            return Err(Failure::Final(RecalcError::Unreadable(error)));
+        }
+        Err(error) => return Err(Failure::Lost(format!("wrote a bad result: {error}"))),
+    };
+    values::write(path, &sheets).map_err(|error| Failure::Final(RecalcError::Machine(error)))?;
+    Ok(unknown)
+}
+
+async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, RecalcError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| RecalcError::Machine(error.into()))
+}
+
+/// A temporary copy of a workbook's values, with its formulas calculated. Dropping it removes the
+/// file.
+#[derive(Debug)]
+pub struct Recalculated {
+    path: PathBuf,
+    version: String,
+    unknown: Unknown,
+    _folder: Scratch,
+}
+
+impl Recalculated {
+    /// The `.xlsx` file to score. Each formula is replaced by its result, and every other cell
+    /// reads exactly as in the original. It has no styling.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The engine's name and version.
+    pub fn engine_version(&self) -> &str {
+        &self.version
+    }
+
+    /// The functions in the workbook's cells that the engine lacks, such as `XLOOKUP`; at most 20.
+    pub fn missing_functions(&self) -> impl Iterator<Item = &str> {
+        self.unknown.missing.iter().map(String::as_str)
+    }
+
+    /// A line for the cell report, if some function gave `#NAME?`: because the engine lacks it, or
+    /// because the workbook leaves out its `_xlfn.` prefix.
+    pub fn note(&self) -> Option<String> {
+        let list = |names: &BTreeSet<String>| {
+            (!names.is_empty()).then(|| Vec::from_iter(names.iter().map(String::as_str)).join(", "))
+        };
+        let missing =
+            list(&self.unknown.missing).map(|names| format!("{} lacks {names}", self.version));
+        let unprefixed = list(&self.unknown.unprefixed)
+            .map(|names| format!("{names} must be written with the prefix _xlfn."));
+        missing.into_iter().chain(unprefixed).reduce(|first, second| format!("{first}; {second}"))
+    }
+}
