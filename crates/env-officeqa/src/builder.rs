@@ -1,0 +1,161 @@
+//! The options of an [`OfficeQa`].
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rollout_core::{Error, PromptOptions, Prompts};
+
+use crate::corpus::Corpus;
+use crate::env::{Means, Setup};
+use crate::prompt::TEMPLATES;
+use crate::tools::Library;
+use crate::{Mode, OfficeQa, SearchService};
+
+const DOCS_VARIABLE: &str = "OFFICEQA_DOCS_DIR";
+
+/// The options of an [`OfficeQa`]. Start with [`OfficeQa::builder`].
+#[must_use]
+pub struct OfficeQaBuilder {
+    mode: Mode,
+    docs: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    oracle_pages: bool,
+    whole_corpus: bool,
+    search: Option<Box<dyn SearchService>>,
+    max_queries: usize,
+    prompts: PromptOptions,
+}
+
+impl OfficeQaBuilder {
+    pub(crate) fn new(mode: Mode) -> Self {
+        Self {
+            mode,
+            docs: Vec::new(),
+            hidden: Vec::new(),
+            oracle_pages: false,
+            whole_corpus: false,
+            search: None,
+            max_queries: 4,
+            prompts: PromptOptions::new(),
+        }
+    }
+
+    /// Adds a corpus root. One with a `transformed` folder stands for that folder.
+    ///
+    /// [`Mode::Tools`] and oracle pages need a corpus. [`Mode::Web`] ignores it.
+    pub fn docs(mut self, root: impl Into<PathBuf>) -> Self {
+        self.docs.push(root.into());
+        self
+    }
+
+    /// If no root has been added, adds those that `OFFICEQA_DOCS_DIR` lists, separated as in `PATH`
+    /// or by commas.
+    pub fn docs_from_env(mut self) -> Self {
+        let listed =
+            std::env::var_os(DOCS_VARIABLE).filter(|_| self.docs.is_empty()).unwrap_or_default();
+        for root in std::env::split_paths(&listed) {
+            match root.to_str().filter(|_| !root.exists()) {
+                Some(roots) => self.docs.extend(
+                    roots.split(',').map(str::trim).filter(|r| !r.is_empty()).map(Into::into),
+                ),
+                None => self.docs.push(root),
+            }
+        }
+        self
+    }
+
+    /// Keeps a file or folder from the tools even if it lies in the corpus, with any link to it and
+    /// any copy of the file. Give it the question file and the run folder.
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
+    /// Puts the cited pages into the prompt, which makes the task far easier and marks the run.
+    /// [`Mode::Web`] ignores it.
+    pub fn oracle_pages(self, oracle_pages: bool) -> Self {
+        Self { oracle_pages, ..self }
+    }
+
+    /// Leaves a question's sources out of the prompt, and opens every document to the tools.
+    pub fn whole_corpus(self, whole_corpus: bool) -> Self {
+        Self { whole_corpus, ..self }
+    }
+
+    /// Sets the service that [`Mode::Search`] needs.
+    pub fn search(self, service: impl SearchService) -> Self {
+        Self { search: Some(Box::new(service)), ..self }
+    }
+
+    /// Sets the most queries in a round of [`Mode::Search`]; 4 by default.
+    pub fn max_queries(self, max_queries: usize) -> Self {
+        Self { max_queries, ..self }
+    }
+
+    /// Sets the skill, the diagnostic, transcripts and replacement templates.
+    pub fn prompts(self, prompts: PromptOptions) -> Self {
+        Self { prompts, ..self }
+    }
+
+    /// Checks the options and indexes the corpus. Blocks.
+    pub fn build(self) -> Result<OfficeQa, Error> {
+        let refuse = |problem: &str| Error::Invalid(problem.to_owned());
+        let no_corpus = |who: &str| {
+            Error::Invalid(format!("{who} a corpus: give --docs, or set {DOCS_VARIABLE}"))
+        };
+        let is_web = self.mode == Mode::Web;
+        let library = match self.docs.as_slice() {
+            [_, ..] if !is_web => {
+                Some(Arc::new(Library::new(Corpus::index(&self.docs, &self.hidden)?)))
+            }
+            _ => None,
+        };
+        let oracle = match &library {
+            _ if !self.oracle_pages => None,
+            _ if is_web => {
+                tracing::warn!("the web mode takes no oracle pages, so they are left out");
+                None
+            }
+            Some(library) if library.corpus.has_parsed_files() => Some(Arc::clone(library)),
+            Some(_) => {
+                return Err(refuse(
+                    "oracle pages need parsed documents, in a `jsons` folder in or beside the corpus",
+                ));
+            }
+            None => return Err(no_corpus("oracle pages need")),
+        };
+        let means = match self.mode {
+            Mode::Tools => {
+                Means::Tools(library.clone().ok_or_else(|| no_corpus("the tools mode needs"))?)
+            }
+            Mode::Search if self.max_queries == 0 => {
+                return Err(refuse("a round must allow at least one query"));
+            }
+            Mode::Search => Means::Search(self.search.ok_or_else(|| {
+                refuse("the search mode needs a search service: give --search-url")
+            })?),
+            Mode::NoTools | Mode::Web => Means::OneReply,
+        };
+        let prompts = Prompts::new(&TEMPLATES, self.prompts)?;
+        let Self { mode, whole_corpus, max_queries, .. } = self;
+        Ok(OfficeQa(Arc::new(Setup {
+            mode,
+            means,
+            library,
+            oracle,
+            whole_corpus,
+            max_queries,
+            prompts,
+        })))
+    }
+}
+
+impl fmt::Debug for OfficeQaBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OfficeQaBuilder")
+            .field("mode", &self.mode)
+            .field("docs", &self.docs)
+            .finish_non_exhaustive()
+    }
+}

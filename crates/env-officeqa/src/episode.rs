@@ -1,0 +1,105 @@
+//! One try at one question.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rollout_core::{Context, Episode, Fault, Observation, Opening, Step, Stop, TaskId, Turn};
+
+use crate::answer::answer_in;
+use crate::corpus::DocumentId;
+use crate::env::{Means, Setup};
+use crate::prompt::{self, Variables};
+use crate::search::queries::queries_in;
+use crate::{Answer, search};
+
+pub(crate) struct Attempt {
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) id: TaskId,
+    pub(crate) context: Context,
+    pub(crate) opening: Opening,
+    pub(crate) variables: Variables,
+    /// The documents that the tools may see; empty for all.
+    pub(crate) reach: Vec<DocumentId>,
+    pub(crate) answer: Answer,
+}
+
+impl Attempt {
+    /// All the state that a turn leaves behind, so that a replay needs nothing else.
+    fn note(&mut self, turn: &Turn) {
+        self.variables.round += 1;
+        self.answer.response.clone_from(&turn.text);
+        self.answer.last_finish = Some(turn.finish);
+        let calls_tools =
+            matches!(self.setup.means, Means::Tools(_)) && !turn.tool_calls.is_empty();
+        let visible = turn.visible_text();
+        answer_in(&visible)
+            .filter(|_| !calls_tools)
+            .unwrap_or_default()
+            .clone_into(&mut self.answer.predicted_answer);
+    }
+}
+
+#[async_trait]
+impl Episode for Attempt {
+    type Output = Answer;
+
+    fn opening(&self) -> Opening {
+        self.opening.clone()
+    }
+
+    async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
+        self.note(turn);
+        match &self.setup.means {
+            Means::Tools(library) if !turn.tool_calls.is_empty() => {
+                let mut results = Vec::new();
+                for call in &turn.tool_calls {
+                    results.push(library.call(call, &self.reach, &self.context).await?);
+                }
+                Ok(Step::Continue(results))
+            }
+            Means::Search(service) if self.answer.predicted_answer.is_empty() => {
+                let mut queries = queries_in(&turn.visible_text());
+                if queries.is_empty() {
+                    return Ok(Step::Done);
+                }
+                if self.variables.round > self.context.max_turns() {
+                    // Nobody would read the results.
+                    return Ok(Step::Continue(Vec::new()));
+                }
+                self.variables.skipped_queries =
+                    queries.len().saturating_sub(self.setup.max_queries);
+                queries.truncate(self.setup.max_queries);
+                self.variables.results = search::run(&**service, &queries, &self.context).await?;
+                let message =
+                    self.setup.prompts.render(prompt::ROUND, &self.id, &self.variables)?;
+                // Providers refuse a conversation in which a call has no result.
+                let stray = turn
+                    .tool_calls
+                    .iter()
+                    .map(|call| Observation::error(call, "[error: there are no tools]"));
+                let results =
+                    Observation::message(message).with_label(format!("search({queries:?})"));
+                Ok(Step::Continue(stray.chain([results]).collect()))
+            }
+            _ => Ok(Step::Done),
+        }
+    }
+
+    async fn replay(&mut self, turn: &Turn, _recorded: &Step) -> Result<(), Fault> {
+        self.note(turn);
+        Ok(())
+    }
+
+    async fn finish(&mut self, stop: Stop, _folder: &Path) -> Result<Answer, Fault> {
+        let failure = self.answer.predicted_answer.is_empty().then(|| match stop {
+            Stop::TurnLimit => {
+                format!("turn-limit: no answer in {} turns", self.context.max_turns())
+            }
+            Stop::TimeLimit => format!("task-timeout: {stop}"),
+            Stop::Done => "no-answer: the last reply has no answer in <answer> tags".to_owned(),
+            _ => format!("no-answer: {stop}"),
+        });
+        Ok(Answer { failure, ..self.answer.clone() })
+    }
+}

@@ -1,0 +1,63 @@
+//! Answers that were made elsewhere.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use rollout_core::input::read_records;
+use rollout_core::{Dataset, Error, TaskId};
+
+use crate::{Answer, Gold, Question};
+
+// Not `answer`, or a question file given by mistake would score full marks.
+const PREDICTION: &[&str] = &["predicted_answer", "prediction", "predicted"];
+
+/// A file of answers that were made elsewhere, matched to a dataset.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    answers: HashMap<TaskId, Answer>,
+    unknown: Vec<TaskId>,
+    missing: Vec<TaskId>,
+}
+
+impl Predictions {
+    /// Reads JSON Lines, JSON or CSV with `id` and `predicted_answer`. Blocks.
+    ///
+    /// Refuses a repeated id, and a file with no id of the dataset.
+    pub fn read(path: impl AsRef<Path>, dataset: &Dataset<Question, Gold>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let rows = read_records(path, &["id", "uid"], &[PREDICTION], |record| {
+            Ok((record.id().clone(), Answer::new(record.text(PREDICTION).unwrap_or_default())))
+        })?;
+        let known: HashSet<_> = dataset.iter().map(|(question, _)| &question.id).collect();
+        let (answers, unknown): (Vec<_>, Vec<_>) =
+            rows.into_iter().partition(|(id, _)| known.contains(id));
+        if let ([], [(first, _), ..]) = (answers.as_slice(), unknown.as_slice()) {
+            return Err(Error::input(
+                path,
+                format!("none of its ids, such as `{first}`, is in the dataset"),
+            ));
+        }
+        let answers: HashMap<_, _> = answers.into_iter().collect();
+        let ids = dataset.iter().map(|(question, _)| &question.id);
+        let missing = ids.filter(|id| !answers.contains_key(*id)).cloned().collect();
+        Ok(Self { answers, unknown: unknown.into_iter().map(|(id, _)| id).collect(), missing })
+    }
+
+    /// The answer to a question. One that the file lacks is a wrong answer.
+    pub fn answer(&self, id: &TaskId) -> Answer {
+        self.answers
+            .get(id)
+            .cloned()
+            .unwrap_or_else(|| Answer::missing("the predictions lack this id"))
+    }
+
+    /// The file's ids that the dataset lacks, in the file's order. They are not scored.
+    pub fn unknown(&self) -> &[TaskId] {
+        &self.unknown
+    }
+
+    /// The dataset's ids that the file lacks, in the dataset's order.
+    pub fn missing(&self) -> &[TaskId] {
+        &self.missing
+    }
+}

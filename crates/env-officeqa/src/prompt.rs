@@ -1,0 +1,32 @@
+//! The prompt templates and their variables.
+
+use serde::Serialize;
+
+pub(crate) const SYSTEM: &str = "system.md";
+pub(crate) const USER: &str = "user.md";
+pub(crate) const ROUND: &str = "round.md";
+pub(crate) const TEMPLATES: [(&str, &str); 3] = [
+    (SYSTEM, include_str!("../prompts/system.md")),
+    (USER, include_str!("../prompts/user.md")),
+    (ROUND, include_str!("../prompts/round.md")),
+];
+pub(crate) const MOST_FILES: usize = 20;
+
+/// What every template sees. Users' templates depend on these names.
+#[derive(Default, Serialize)]
+pub(crate) struct Variables {
+    pub(crate) mode: &'static str,
+    pub(crate) max_turns: u32,
+    pub(crate) max_queries: usize,
+    pub(crate) question: String,
+    pub(crate) oracle_pages: String,
+    pub(crate) files: Vec<String>,
+    /// How many candidate files are not listed.
+    pub(crate) more_files: usize,
+    pub(crate) hints: Vec<String>,
+    /// The number of the reply that is due, from 1.
+    pub(crate) round: u32,
+    /// Of the last round's queries.
+    pub(crate) results: String,
+    pub(crate) skipped_queries: usize,
+}

@@ -1,0 +1,144 @@
+//! Questions, their gold, and the file that holds them.
+
+use std::path::Path;
+
+use rollout_core::input::{Record, read_records};
+use rollout_core::{Columns, Dataset, Error, Portable, Task, TaskId};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::sources::{self, file_name};
+
+const ID: &[&str] = &["uid", "id"];
+const QUESTION: &[&str] = &["question"];
+const ANSWER: &[&str] = &["answer", "ground_truth"];
+const CATEGORY: &[&str] = &["difficulty", "category", "task_type"];
+const DEFAULT_CATEGORY: &str = "officeqa";
+
+/// A question for the agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Question {
+    /// Its name.
+    pub id: TaskId,
+    /// What is asked.
+    pub question: String,
+    /// The group that it is reported under.
+    pub category: String,
+    /// The corpus documents that hold the answer.
+    pub source_files: Vec<String>,
+    /// Where in them, usually as URLs with a page. They pair with `source_files` by position.
+    pub source_docs: Vec<String>,
+}
+
+impl Question {
+    /// A question with no sources, in the category `officeqa`.
+    pub fn new(id: impl Into<TaskId>, question: impl Into<String>) -> Self {
+        let (id, question, category) = (id.into(), question.into(), DEFAULT_CATEGORY.to_owned());
+        Self { id, question, category, source_files: Vec::new(), source_docs: Vec::new() }
+    }
+
+    /// Sets the category.
+    #[must_use]
+    pub fn with_category(self, category: impl Into<String>) -> Self {
+        Self { category: category.into(), ..self }
+    }
+
+    /// Sets the source documents. Of a path that is absolute or has `..`, only the name is kept.
+    #[must_use]
+    pub fn with_source_files(self, files: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let portable = |file: &str| {
+            let file = file.replace('\\', "/");
+            let is_local =
+                !file.starts_with(['/', '~']) && !file.contains(':') && !file.contains("../");
+            if is_local { file } else { file_name(&file).to_owned() }
+        };
+        Self {
+            source_files: files.into_iter().map(|file| portable(file.as_ref())).collect(),
+            ..self
+        }
+    }
+
+    /// Sets the source hints.
+    #[must_use]
+    pub fn with_source_docs(self, docs: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { source_docs: docs.into_iter().map(Into::into).collect(), ..self }
+    }
+}
+
+impl Portable for Question {}
+
+impl Task for Question {
+    fn id(&self) -> &TaskId {
+        &self.id
+    }
+
+    fn description(&self) -> &str {
+        &self.question
+    }
+
+    fn category(&self) -> &str {
+        &self.category
+    }
+
+    fn columns(&self) -> Columns {
+        Columns::of(&json!({
+            "question": self.question,
+            "source_files": self.source_files,
+            "predicted_answer": "",
+            "response": "",
+            "resolved_source_paths": [],
+            "oracle_parsed_pages_included": false,
+            "oracle_parsed_pages_chars": 0,
+            "use_local_tools": false,
+            "agent_ok": false,
+            "last_finish_reason": "",
+        }))
+    }
+}
+
+/// A question's right answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gold {
+    /// Its text, as the question file has it.
+    pub answer: String,
+}
+
+impl Gold {
+    /// A gold answer.
+    pub fn new(answer: impl Into<String>) -> Self {
+        Self { answer: answer.into() }
+    }
+}
+
+impl Portable for Gold {}
+
+/// Reads a question file: CSV, JSON or JSON Lines. Blocks.
+///
+/// Each record has `uid` or `id`, `question`, and `answer` or `ground_truth`. It may have
+/// `difficulty` or `category`, `source_files` and `source_docs`. A question whose answer is empty
+/// is loaded, and stays unscored.
+pub fn load(path: impl AsRef<Path>) -> Result<Dataset<Question, Gold>, Error> {
+    let path = path.as_ref();
+    let entries = read_records(path, ID, &[QUESTION, ANSWER], |record| {
+        let (files, docs) = sources::untangle(
+            list(record, &["source_files", "source_file"]),
+            list(record, &["source_docs", "source_doc"]),
+        );
+        let question = Question::new(record.id().clone(), record.require(QUESTION)?)
+            .with_category(record.text(CATEGORY).unwrap_or(DEFAULT_CATEGORY))
+            .with_source_files(files)
+            .with_source_docs(docs);
+        Ok((question, Gold::new(record.text(ANSWER).unwrap_or_default())))
+    })?;
+    Ok(Dataset::new(entries)?.with_source(path))
+}
+
+fn list(record: &Record, names: &[&str]) -> Vec<String> {
+    let mut items = record
+        .list(names)
+        .unwrap_or_else(|| sources::split(record.text(names).unwrap_or_default()));
+    items.retain(|item| !item.is_empty());
+    items
+}

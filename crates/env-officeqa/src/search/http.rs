@@ -1,0 +1,189 @@
+//! What the search clients share: sending a request, and judging and reading its reply.
+
+use std::error::Error as _;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, RequestBuilder, Url, redirect};
+use rollout_core::{Error, Fault};
+use serde_json::Value;
+
+use super::{SearchReply, SearchResult};
+use crate::text::{collapse, first_chars};
+
+const LARGEST_REPLY: usize = 8 << 20;
+const LIST_KEYS: [&str; 8] = [
+    "results",
+    "items",
+    "data",
+    "organic",
+    "organic_results",
+    "search_results",
+    "webPages",
+    "value",
+];
+
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    pub(super) client: Client,
+    pub(super) url: Url,
+    pub(super) timeout: Duration,
+}
+
+/// An address may hold a password, so only its host is shown.
+impl std::fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.url.host_str().unwrap_or_default())
+    }
+}
+
+impl Endpoint {
+    pub(super) fn new(address: &str) -> Result<Self, Error> {
+        let url =
+            Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            Error::Invalid("the search URL must be a whole http:// or https:// address".into())
+        })?;
+        // A redirect would turn a POST into a GET, or take the token elsewhere.
+        let mut builder = Client::builder()
+            .redirect(redirect::Policy::none())
+            .user_agent(concat!("rollout/", env!("CARGO_PKG_VERSION")));
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+            builder = builder.no_proxy();
+        }
+        if url.scheme() == "http" {
+            // Loading the system's certificates is slow, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder
+            .build()
+            .map_err(|error| Error::Invalid(format!("no search client: {}", causes(error))))?;
+        Ok(Self { client, url, timeout: Duration::from_secs(20) })
+    }
+
+    /// Sends a request. `token` is kept out of all that comes back, and `advice` follows a 401 or 403.
+    pub(super) async fn send(
+        &self,
+        request: RequestBuilder,
+        token: &str,
+        advice: &str,
+    ) -> Result<Outcome, Fault> {
+        let lost = |error| {
+            Fault::transient(format!(
+                "the search service at {self:?} did not answer: {}",
+                causes(error)
+            ))
+        };
+        let mut response = request.timeout(self.timeout).send().await.map_err(lost)?;
+        let status = response.status();
+        let wait = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.trim().parse().ok());
+        let mut body = Vec::new();
+        loop {
+            match response.chunk().await {
+                Ok(Some(chunk)) if body.len() + chunk.len() <= LARGEST_REPLY => {
+                    body.extend_from_slice(&chunk)
+                }
+                Ok(Some(_)) if status.is_success() => {
+                    return Err(Fault::transient(format!(
+                        "the search service sent over {} MiB",
+                        LARGEST_REPLY >> 20
+                    )));
+                }
+                Err(error) if status.is_success() => return Err(lost(error)),
+                _ => break,
+            }
+        }
+        let body = String::from_utf8_lossy(&body);
+        let said =
+            || format!("HTTP {status}: {}", first_chars(&collapse(&redact(&body, token)), 500));
+        let outage = || Fault::transient(format!("the search service failed with {}", said()));
+        match status.as_u16() {
+            200..=299 if body.trim().is_empty() => Ok(Outcome::Json(Value::Null)),
+            // A gateway's page or an error in a 200 is no more a search result than a 503 is.
+            200..=299 => match serde_json::from_str::<Value>(body.trim_start_matches('\u{FEFF}')) {
+                Ok(json) if list(&json).is_some() || !reports_error(&json) => {
+                    Ok(Outcome::Json(json))
+                }
+                _ => Err(outage()),
+            },
+            300..=399 => Err(Fault::fatal(format!(
+                "the search service redirects ({status}); give its final address"
+            ))),
+            401 | 403 | 407 => Err(Fault::fatal(format!(
+                "the search service refused access with {}; {advice}",
+                said()
+            ))),
+            408 | 429 | 500.. => Err(wait
+                .into_iter()
+                .map(Duration::from_secs)
+                .fold(outage(), Fault::with_retry_after)),
+            _ => Ok(Outcome::Refused(said())),
+        }
+    }
+}
+
+pub(super) enum Outcome {
+    Json(Value),
+    Refused(String),
+}
+
+impl Outcome {
+    pub(super) fn into_reply(self, most: usize) -> SearchReply {
+        let result = |item: &Value| {
+            let field = |names: &[&str]| {
+                let mut texts = names.iter().filter_map(|name| item.get(name)?.as_str());
+                texts.find(|text| !text.trim().is_empty()).unwrap_or_default().to_owned()
+            };
+            let snippet = item.as_str().map_or_else(
+                || field(&["snippet", "description", "body", "text", "content"]),
+                str::to_owned,
+            );
+            let result = SearchResult::new(
+                field(&["title", "name", "headline"]),
+                field(&["url", "link", "href"]),
+                snippet,
+            );
+            (result != SearchResult::new("", "", "")).then_some(result)
+        };
+        match self {
+            Self::Json(json) => SearchReply::Results(
+                list(&json).unwrap_or_default().iter().filter_map(result).take(most).collect(),
+            ),
+            Self::Refused(why) => SearchReply::Refused(why),
+        }
+    }
+}
+
+/// The list of results, bare or nested. One with entries wins over an empty one.
+pub(super) fn list(json: &Value) -> Option<&[Value]> {
+    match json {
+        Value::Array(items) => Some(items),
+        _ => LIST_KEYS
+            .iter()
+            .filter_map(|key| list(json.get(key)?))
+            .min_by_key(|items| items.is_empty()),
+    }
+}
+
+fn reports_error(json: &Value) -> bool {
+    json.get("error").is_some_and(|error| !matches!(error, Value::Null | Value::Bool(false)))
+}
+
+/// A server may echo the header, with or without its scheme.
+fn redact(text: &str, token: &str) -> String {
+    token
+        .split_whitespace()
+        .last()
+        .map_or_else(|| text.to_owned(), |secret| text.replace(secret, "[token]"))
+}
+
+fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
