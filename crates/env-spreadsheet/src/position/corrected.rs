@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names::{Names, fold, is_padding, is_quote, is_space, unquote};
-use super::{AnswerPosition, Area, PositionError, sheet_label};
+use super::names::{Names, fold, is_padding, is_quote, is_space, quote, unquote};
+use super::{AnswerPosition, Area, PositionError};
 use crate::workbook::{CellRange, MAX_COLUMN, MAX_ROW, Sheet, parse_column, parse_digits};
 
 /// How far ahead the end of a known sheet name is sought. Excel allows 31 characters.
@@ -35,8 +35,7 @@ pub(super) fn read(
 /// The position in Excel's own spelling, if it can be read.
 pub(super) fn tidy(position: &AnswerPosition, known: &[&str]) -> Option<String> {
     let spell = |(sheet, range): Reference<'_>| {
-        let sheet =
-            sheet.map(|typed| format!("{}!", sheet_label(&unquote(typed)))).unwrap_or_default();
+        let sheet = sheet.map(|typed| format!("{}!", quote(&unquote(typed)))).unwrap_or_default();
         if range.first == range.last {
             format!("{sheet}{}", range.first)
         } else {
@@ -86,7 +85,9 @@ fn split<'a>(
                 rest = after;
                 continue;
             }
-            None => match range(piece).filter(|_| dangling || !opens_quoted_name(piece, rest)) {
+            None => match range(&without_repeat(piece, sheet))
+                .filter(|_| dangling || !opens_quoted_name(piece, rest))
+            {
                 Some(range) => {
                     references.push((sheet, range));
                     (rest, dangling) = (after, false);
@@ -94,7 +95,9 @@ fn split<'a>(
                 }
                 None => rest
                     .split_once(is_bang)
-                    .filter(|(name, _)| is_one_name(name, piece, dangling))
+                    .filter(|(name, _)| {
+                        is_one_name(name, piece, dangling || !references.is_empty())
+                    })
                     .ok_or_else(|| PositionError::BadRange(piece.to_owned()))?,
             },
         };
@@ -118,6 +121,16 @@ fn known_sheet<'a>(text: &'a str, names: &Names<'_>) -> Option<(&'a str, &'a str
         .map(|(at, bang)| (&text[..at], &text[at + bang.len_utf8()..]))
 }
 
+/// Turns `A1:Sheet!B2` into `A1:B2` if that sheet is the current one.
+fn without_repeat(piece: &str, sheet: Option<&str>) -> String {
+    let shortened = || {
+        let (start, end) = piece.split_once(|character| fold(character) == ':')?;
+        let (repeat, end) = end.rsplit_once(is_bang)?;
+        Names::new(&[sheet?]).find(repeat).map(|_| format!("{start}:{end}"))
+    };
+    shortened().unwrap_or_else(|| piece.to_owned())
+}
+
 /// Whether a piece such as `'Q1` starts the quoted name in `'Q1, Q2'!A1`.
 fn opens_quoted_name(piece: &str, rest: &str) -> bool {
     let name = rest
@@ -129,12 +142,10 @@ fn opens_quoted_name(piece: &str, rest: &str) -> bool {
 }
 
 /// Whether unknown text before a `!` is one name, not a bad range and then the next reference.
-fn is_one_name(name: &str, piece: &str, dangling: bool) -> bool {
+fn is_one_name(name: &str, piece: &str, follows_a_reference: bool) -> bool {
     let spans_pieces = name.len() > piece.len();
     !name.contains(|character| fold(character) == ':')
-        && (!spans_pieces
-            || piece.starts_with(is_quote)
-            || (!dangling && name.ends_with(is_quote) && name.matches(is_quote).count() == 1))
+        && (!spans_pieces || piece.starts_with(is_quote) || !follows_a_reference)
 }
 
 /// The first name of an `answer_sheet`, which may list several and may hold commas of its own.

@@ -171,7 +171,7 @@ pub enum PositionError {
 
 /// A sheet's name as it stands before `!`.
 pub(crate) fn sheet_label(name: &str) -> String {
-    format!("'{}'", one_line(name, 100).replace('\'', "''"))
+    names::quote(&one_line(name, 100))
 }
 
 pub(crate) fn list(areas: &[Area]) -> String {

@@ -25,6 +25,10 @@ pub(super) fn is_padding(character: char) -> bool {
     is_quote(character) || is_space(character)
 }
 
+pub(super) fn quote(name: &str) -> String {
+    format!("'{}'", name.replace('\'', "''"))
+}
+
 /// A name without the quotes around it. Spaces inside the quotes belong to the name.
 pub(super) fn unquote(typed: &str) -> String {
     typed.trim_matches(is_space).trim_matches(is_quote).replace("''", "'")

@@ -40,7 +40,7 @@ impl Budget {
         self.steps += steps as u64;
         if self.steps > MAX_STEPS {
             return Err(WorkbookError::TooLarge(
-                "too many overlapping merged or linked ranges".to_owned(),
+                "its merged ranges, links or long numbers take too much work".to_owned(),
             ));
         }
         Ok(())

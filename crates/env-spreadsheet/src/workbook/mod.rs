@@ -1,7 +1,7 @@
 //! Reads chosen cells of an `.xlsx` file as openpyxl 3.1 does with `data_only=True`.
 //!
 //! The XML is read directly, because calamine's reader gives other values than openpyxl, loads
-//! every string and style up front and has no bound on memory. `tests/it/calamine.rs` shows where
+//! every string and style up front and has no bound on memory. `tests/it/scoring/calamine.rs` shows where
 //! it differs. calamine expands shared formulas.
 
 mod address;
@@ -140,6 +140,15 @@ impl Workbook {
             let links =
                 |budget: &mut Budget| package::relationships(&self.archive, &sheet.part, budget);
             raw.overlays.apply(&mut read.cells, ranges, budget, links)?;
+            // One stored text can stand in any number of cells, and is converted for each.
+            for cell in &read.cells {
+                match &cell.value {
+                    CellValue::Text(text) if text::is_long_numeral(text) => {
+                        budget.work(text.len())?
+                    }
+                    _ => {}
+                }
+            }
             Ok(read)
         };
         sheets.into_iter().zip(wanted).map(finish).collect()

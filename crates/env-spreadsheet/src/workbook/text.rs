@@ -39,6 +39,15 @@ pub(crate) fn python_float(text: &str) -> Option<f64> {
     plain.parse().ok()
 }
 
+/// Whether `python_float` may have to read much of a text before it can answer.
+pub(super) fn is_long_numeral(text: &str) -> bool {
+    const LONG: usize = 256;
+    let fits = |c: char| c.is_numeric() || c.is_whitespace() || "+-._eE".contains(c);
+    text.len() > LONG
+        && (text.chars().take(LONG).all(fits)
+            || text.chars().rev().take(LONG).all(char::is_whitespace))
+}
+
 /// The first `limit` characters, with an ellipsis if there were more.
 pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

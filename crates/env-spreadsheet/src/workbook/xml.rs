@@ -13,6 +13,8 @@ use super::markup::{Context, Markup, Stop, Tag, append, decode};
 use super::window::Window;
 
 const MAX_DEPTH: usize = 64;
+/// Bounds the time that one part can take. Tags that are jumped over do not count.
+const MAX_TAGS: u32 = 40_000_000;
 
 /// An element that has been opened, known by how deep it lies.
 #[derive(Clone, Copy)]
@@ -21,6 +23,7 @@ pub(super) struct Element(usize);
 pub(super) struct Xml<'a> {
     window: Window<'a>,
     tag: Tag,
+    tags_read: u32,
     /// Hashes of the names of the open elements.
     open: Vec<u32>,
     /// Whether the latest start tag closed itself.
@@ -36,6 +39,7 @@ impl<'a> Xml<'a> {
         let mut xml = Self {
             window: Window::new(part)?,
             tag: Tag::default(),
+            tags_read: 0,
             open: Vec::new(),
             empty: false,
             plain: None,
@@ -199,6 +203,10 @@ impl<'a> Xml<'a> {
     /// Reads the markup at the start of the window without consuming it.
     #[inline]
     fn scan(&mut self) -> Result<Markup> {
+        self.tags_read += 1;
+        if self.tags_read > MAX_TAGS {
+            return Err(WorkbookError::TooLarge(format!("a part has over {MAX_TAGS} XML tags")));
+        }
         loop {
             match self.tag.scan(self.window.unread()) {
                 Ok(markup) => return Ok(markup),

@@ -1,3 +1,5 @@
 //! Tests of the crate through its public interface.
 
-mod verdicts;
+mod audit;
+mod recalc;
+mod scoring;

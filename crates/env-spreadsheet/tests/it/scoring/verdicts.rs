@@ -13,7 +13,7 @@ fn data() -> PathBuf {
 }
 
 /// Each row of a set's verdicts, with its task's folder and position.
-fn rows(set: &str) -> Vec<(Value, PathBuf, AnswerPosition)> {
+pub(super) fn rows(set: &str) -> Vec<(Value, PathBuf, AnswerPosition)> {
     let root = data().join(set);
     let tasks: Vec<Value> =
         serde_json::from_slice(&fs::read(root.join("dataset.json")).unwrap()).unwrap();

@@ -1,0 +1,13 @@
+//! Scoring one workbook against its gold, with no episode and no recalculation.
+
+mod bad_files;
+mod books;
+mod calamine;
+mod cells;
+mod formulas;
+mod generate;
+mod openpyxl;
+mod positions;
+mod previews;
+mod reports;
+mod verdicts;
