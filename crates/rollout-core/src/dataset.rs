@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Task, TaskId};
+use crate::{Digest, Error, Task, TaskId};
 
 /// Tasks in order, each with its gold. The two are separate types, so that an env can be given
 /// one without the other.
@@ -14,7 +14,8 @@ use crate::{Error, Task, TaskId};
 pub struct Dataset<T, G> {
     pub(crate) entries: Vec<Entry<T, G>>,
     pub(crate) source: Option<PathBuf>,
-    pub(crate) shard: Option<Shard>,
+    /// With a digest of the ids that were divided.
+    pub(crate) shard: Option<(Shard, Digest)>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,8 +80,9 @@ impl<T: Task, G> Dataset<T, G> {
     /// Keeps one shard: every `count`-th task, starting at `index`.
     #[must_use]
     pub fn shard(self, shard: Shard) -> Self {
+        let ids = Digest::of_all(self.iter().map(|(task, _)| Digest::of_bytes(task.id().as_str())));
         let entries = self.entries.into_iter().skip(shard.index).step_by(shard.count).collect();
-        Self { entries, shard: Some(shard), ..self }
+        Self { entries, shard: Some((shard, ids)), ..self }
     }
 
     /// The number of tasks.

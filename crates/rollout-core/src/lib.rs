@@ -93,6 +93,7 @@ mod grading;
 mod id;
 pub mod input;
 mod journal;
+mod merge;
 mod opening;
 mod options;
 mod prompts;
@@ -102,6 +103,7 @@ mod run;
 mod scheduler;
 mod session;
 mod settings;
+pub mod stats;
 mod turn;
 mod usage;
 
@@ -125,6 +127,7 @@ pub use self::folder::{
 pub use self::grading::Grading;
 pub use self::id::{EpisodeId, TaskId};
 pub use self::journal::{Repaired, repair};
+pub use self::merge::merge;
 pub use self::opening::{Image, Opening, Tool};
 pub use self::options::RunOptions;
 pub use self::prompts::{PromptOptions, Prompts};

@@ -207,6 +207,7 @@ impl RunInfo {
         if dataset.is_empty() && dataset.shard.is_none() {
             return Err(Error::Invalid("there are no tasks to run".into()));
         }
-        Ok(Self { data: dataset.source_text(), shard: dataset.shard, ..self })
+        let (shard, shard_of) = dataset.shard.unzip();
+        Ok(Self { data: dataset.source_text(), shard, shard_of, ..self })
     }
 }

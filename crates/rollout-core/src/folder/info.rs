@@ -34,6 +34,9 @@ pub struct RunInfo {
     /// The part of the dataset that it covers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// A digest of the ids that were divided into shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shard_of: Option<Digest>,
     /// The folder that its episodes were copied from, as long as it has none of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied_from: Option<String>,
@@ -53,6 +56,7 @@ impl RunInfo {
             prices: None,
             data: None,
             shard: None,
+            shard_of: None,
             copied_from: None,
         }
     }

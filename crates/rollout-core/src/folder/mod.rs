@@ -20,7 +20,7 @@ pub(crate) use self::lock::Lock;
 pub(crate) use self::outputs::{StoredFile, copy_files, load_output, store_output};
 pub(crate) use self::predictions::{episode_folder, write_transcript};
 pub use self::reader::RunFolder;
-pub(crate) use self::results::{derive_files, write_info};
+pub(crate) use self::results::{derive_files, forget_transcripts, write_info};
 pub use self::summary::{Summary, Totals};
 use crate::{Error, journal};
 

@@ -61,9 +61,19 @@ impl RunFolder {
 
     /// The run's totals.
     pub fn summary(&self) -> Result<Summary, Error> {
+        self.summary_with(|_| Ok(()))
+    }
+
+    /// The run's totals, for a reader that also wants each episode and would read them only once.
+    pub fn summary_with<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(&EpisodeRecord) -> Result<(), E>,
+    ) -> Result<Summary, E> {
         let mut tally = Tally::default();
         for episode in self.episodes() {
-            tally.add(&episode?);
+            let episode = episode?;
+            tally.add(&episode);
+            visit(&episode)?;
         }
         Ok(tally.finish(&self.info))
     }

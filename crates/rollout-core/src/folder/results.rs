@@ -112,6 +112,16 @@ pub(crate) fn derive_files(run: &Path, contents: &Contents) -> Result<Summary, E
     Ok(summary)
 }
 
+/// Makes [`derive_files`] write every transcript anew.
+pub(crate) fn forget_transcripts(run: &Path, contents: &Contents) {
+    for task in contents.index.tasks() {
+        for sample in 0..task.samples() {
+            let folder = episode_folder(run, &contents.task_folder(&task.id), sample);
+            let _ = fs::remove_file(folder.join(CONVERSATION_FILE));
+        }
+    }
+}
+
 fn restore_transcript(run: &Path, info: &RunInfo, episode: &EpisodeRecord) -> Result<(), Error> {
     let folder = episode_folder(run, &episode.task.folder, episode.id.sample);
     let Some(score) = episode.outcome.score().filter(|_| !folder.join(CONVERSATION_FILE).exists())

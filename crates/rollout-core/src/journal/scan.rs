@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::line::{self, Span};
-use super::{History, Index, MOST_SAMPLES, Record};
+use super::{Event, History, Index, MOST_SAMPLES, Record};
 use crate::folder::FORMAT;
 use crate::{Error, TaskId, TaskInfo};
 
@@ -56,14 +56,23 @@ impl Contents {
         Ok(Self { index, path: path.to_owned(), len, lines, unterminated, file })
     }
 
+    pub(crate) fn events(
+        &self,
+        task: &TaskId,
+        sample: u32,
+    ) -> impl Iterator<Item = Result<Event, Error>> {
+        self.index.slot(task, sample).spans.iter().map(|&span| match self.fetch(span)? {
+            Record::Episode { event, .. } => Ok(event),
+            _ => Err(Error::input(&self.path, "changed while it was being read")),
+        })
+    }
+
     pub(crate) fn history(&self, task: &TaskId, sample: u32) -> Result<History, Error> {
-        let (mut history, slot) = (History::default(), self.index.slot(task, sample));
-        for &span in &slot.spans {
-            if let Record::Episode { event, .. } = self.fetch(span)? {
-                history.apply(event);
-            }
+        let mut history = History::default();
+        for event in self.events(task, sample) {
+            history.apply(event?);
         }
-        history.score.take_if(|_| self.index.verdict(slot).is_none());
+        history.score.take_if(|_| self.index.verdict(self.index.slot(task, sample)).is_none());
         Ok(history)
     }
 

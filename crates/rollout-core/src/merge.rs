@@ -1,0 +1,115 @@
+//! Joining the shards of one experiment.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use crate::folder::{self, copy_files};
+use crate::journal::{self, Journal, Plan, Record};
+use crate::{Error, RunFolder, RunInfo, Summary, TaskId};
+
+/// Joins runs over disjoint tasks into the new run folder `out`. Blocks.
+///
+/// It refuses runs that differ in identity, scoring or samples, and a set of shards with one
+/// missing. Episodes that a shard has not finished stay unscored, and the command without
+/// `--shard` finishes them in `out`. A training ban or a mark on any run passes to the result.
+pub fn merge(runs: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<Summary, Error> {
+    let out = out.as_ref();
+    let mut runs =
+        runs.iter().map(|run| RunFolder::open(run.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    runs.sort_by_key(|run| run.info().shard.map(|shard| shard.index()));
+    let info = joint_info(&runs)?;
+    let order = task_order(&runs)?;
+
+    let (lock, path) = (folder::claim(out)?, out.join(journal::FILE_NAME));
+    if path.metadata().is_ok_and(|journal| journal.len() > 0) {
+        if RunFolder::open(out)?.info().copied_from != info.copied_from {
+            return Err(Error::input(out, "holds another run; use a new folder"));
+        }
+        std::fs::remove_file(&path).map_err(|error| Error::io(&path, error))?;
+    }
+    let mut journal = Journal::open(out, lock)?;
+    journal.append(Record::Run(Box::new(info.clone())))?;
+    let samples = order.first().map_or(1, |(run, _)| run.samples());
+    let tasks = order.iter().map(|&(_, id)| id.clone()).collect();
+    journal.append(Record::Plan(Plan { tasks, samples }))?;
+    for (run, id) in order {
+        journal.append(Record::Task(Box::new(run.contents.task_info(id)?)))?;
+        for sample in 0..samples {
+            let history = run.contents.history(id, sample)?;
+            history.output.iter().try_for_each(|output| copy_files(output, run.path(), out))?;
+            let stale = history.score.is_none();
+            for event in run.contents.events(id, sample) {
+                let event = event?;
+                // The task's record is its latest, so a score against earlier gold would pass.
+                if !(stale && matches!(event, journal::Event::Scored { .. })) {
+                    journal.append(Record::Episode { task: id.clone(), sample, event })?;
+                }
+            }
+        }
+    }
+    journal.sync()?;
+    folder::write_info(out, &info)?;
+    folder::forget_transcripts(out, &journal.contents);
+    folder::derive_files(out, &journal.contents)
+}
+
+fn joint_info(runs: &[RunFolder]) -> Result<RunInfo, Error> {
+    let [first, ..] = runs else { return Err(Error::Invalid("there are no runs to merge".into())) };
+    let mut joint = RunInfo { shard: None, shard_of: None, ..first.info().clone() };
+    let mut sources = Vec::new();
+    for run in runs {
+        let info = run.info();
+        let mut differences = first.info().settings.differences(&info.settings);
+        let count = |info: &RunInfo| info.shard.map(|shard| shard.count());
+        for (differs, what) in [
+            (info.scoring != joint.scoring, "the protocol or the evaluator differs"),
+            (run.samples() != first.samples(), "the number of samples differs"),
+            (count(info) != count(first.info()), "the number of shards differs"),
+            (info.shard_of != first.info().shard_of, "they divide different sets of tasks"),
+        ] {
+            differences.extend(differs.then(|| what.to_owned()));
+        }
+        if !differences.is_empty() {
+            return Err(Error::Invalid(format!(
+                "{} and {} are different runs, so they cannot be merged:\n  {}",
+                first.path().display(),
+                run.path().display(),
+                differences.join("\n  ")
+            )));
+        }
+        joint.training_prohibited |= info.training_prohibited;
+        joint.settings.marks.extend(info.settings.marks.iter().cloned());
+        joint.prices = joint.prices.or(info.prices);
+        let path = run.path().canonicalize().map_err(|error| Error::io(run.path(), error))?;
+        sources.push(path.to_string_lossy().into_owned());
+    }
+    joint.copied_from = Some(sources.join(" + "));
+    Ok(joint)
+}
+
+/// Each task with the run that has it: in dataset order for shards, else run by run.
+fn task_order(runs: &[RunFolder]) -> Result<Vec<(&RunFolder, &TaskId)>, Error> {
+    let mut owners = HashMap::new();
+    let mut order = Vec::new();
+    for run in runs {
+        for (place, id) in run.tasks().iter().enumerate() {
+            if let Some(other) = owners.insert(id, run.path()) {
+                let (other, this) = (other.display(), run.path().display());
+                return Err(Error::Invalid(format!("task `{id}` is in both {other} and {this}")));
+            }
+            order.push((run.info().shard.map(|_| place), run, id));
+        }
+    }
+    if let Some(count) = runs.first().and_then(|run| run.info().shard).map(|shard| shard.count()) {
+        let present: BTreeSet<_> =
+            runs.iter().filter_map(|run| Some(run.info().shard?.index())).collect();
+        let missing = (0..count).filter(|index| !present.contains(index)).take(20);
+        let missing: Vec<_> = missing.map(|index| format!("shard {index}/{count}")).collect();
+        if !missing.is_empty() {
+            return Err(Error::Invalid(format!("missing from the merge: {}", missing.join(", "))));
+        }
+    }
+    // Shards take tasks in turn, and the sort is stable.
+    order.sort_by_key(|&(place, ..)| place);
+    Ok(order.into_iter().map(|(_, run, id)| (run, id)).collect())
+}

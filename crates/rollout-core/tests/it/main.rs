@@ -1,0 +1,10 @@
+//! The crate through its public interface.
+
+mod faults;
+mod game;
+mod grading;
+mod identity;
+mod journal;
+mod prompts;
+mod running;
+mod stats;
