@@ -175,8 +175,7 @@ fn sockets(program: &mut Program, policy: Policy) {
     }
     // LibreOffice will not start unless it can listen on a Unix socket. So one can be made, but
     // it never gets an address, and `accept` waits as if no client came.
-    let kinds = [SOCK_DGRAM, SOCK_RAW].map(|kind| Case(1, 0xf, kind as u32, denied));
-    let [datagram, raw] = kinds;
+    let [datagram, raw] = [SOCK_DGRAM, SOCK_RAW].map(|kind| Case(1, 0xf, kind as u32, denied));
     program.cases(SYS_socket, &[datagram, raw, equals(0, AF_UNIX, ALLOW)], denied);
     program.always(&[SYS_connect], denied);
     program.always(&[SYS_bind, SYS_listen], PRETEND);

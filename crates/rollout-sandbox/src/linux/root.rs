@@ -10,7 +10,6 @@ use super::files::unlock_folder;
 use crate::Error;
 use crate::error::Doing;
 
-const PREFIX: &str = "rollout-scratch-";
 const RANDOM_LENGTH: usize = 8;
 
 #[derive(Debug)]
@@ -24,9 +23,10 @@ impl Root {
         let temporary = std::env::temp_dir();
         let action = format!("make a folder in {} (TMPDIR moves it)", temporary.display());
         let temporary = temporary.canonicalize().doing(&action)?;
+        let prefix = prefix();
         let mut builder = tempfile::Builder::new();
         builder
-            .prefix(PREFIX)
+            .prefix(&prefix)
             .rand_bytes(RANDOM_LENGTH)
             .permissions(PermissionsExt::from_mode(0o700));
         loop {
@@ -51,10 +51,11 @@ impl Root {
     /// Removes this user's folders whose owners are dead.
     pub(crate) fn sweep(&self) {
         let user = rustix::process::geteuid().as_raw();
+        let prefix = prefix();
         let siblings = self.path.parent().and_then(|parent| fs::read_dir(parent).ok());
         for entry in siblings.into_iter().flatten().flatten() {
             let name = entry.file_name();
-            let random = name.to_str().and_then(|name| name.strip_prefix(PREFIX));
+            let random = name.to_str().and_then(|name| name.strip_prefix(&prefix));
             if random.is_some_and(|random| random.len() == RANDOM_LENGTH)
                 && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
                 && let Ok(lock) = open_lock(&entry.path())
@@ -84,6 +85,14 @@ impl Drop for Root {
         // What cannot be removed now is left to the next sweep.
         let _ = fs::remove_dir_all(&self.path);
     }
+}
+
+/// Differs between machines, which may share a temporary folder without sharing its locks.
+fn prefix() -> String {
+    let host = fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
+    let hash =
+        host.iter().fold(0_u32, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    format!("rollout-{hash:08x}-")
 }
 
 fn open_lock(folder: &Path) -> io::Result<File> {

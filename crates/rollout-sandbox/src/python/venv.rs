@@ -11,11 +11,12 @@ use crate::error::Doing;
 /// Part of the folder's name. Raise it when the pins change.
 const REVISION: u32 = 1;
 
+/// Time-zone data is left to follow the world.
 fn pins(minor: u32) -> Vec<&'static str> {
     let varying = match minor {
-        ..=9 => "numpy==2.0.2 pandas==2.3.3",
-        10 => "numpy==2.2.6 pandas==2.3.3",
-        11..=14 => "numpy==2.4.6 pandas==3.1.2",
+        ..=9 => "numpy==2.0.2 pandas==2.3.3 python-dateutil==3.0.0",
+        10 => "numpy==2.2.6 pandas==2.3.3 python-dateutil==3.0.0",
+        11..=14 => "numpy==2.4.6 pandas==3.1.2 python-dateutil==4.0.0",
         // The pinned releases have no wheels for later Pythons.
         _ => "numpy>=2.4.6 pandas>=3.1.2",
     };

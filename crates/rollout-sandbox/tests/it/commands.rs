@@ -99,6 +99,8 @@ async fn libreoffice_converts_a_workbook() {
         finished = bench.runner.sandbox().run(convert).await.unwrap();
     }
     succeeded(&finished, "soffice.bin");
+    let wrapper = "soffice --headless --convert-to csv a.xlsx > /dev/null 2>&1 && cat a.csv";
+    assert_eq!(succeeded(&bench.bash(wrapper).await, wrapper), "42\n");
     let read = "import openpyxl\nprint(openpyxl.load_workbook('done/a.xlsx', data_only=True).active['A1'].value)";
     assert_eq!(bench.output(read).await, "42\n");
 }

@@ -40,6 +40,11 @@ for _ in range(400): shared.write(bytes(1 << 20))\ntime.sleep(100)",
             Limit::Memory,
         ),
         (
+            "import os, time\nos.fork(); os.fork()\nkept = b'x' * (100 << 20)\ntime.sleep(100)",
+            usual.memory(350 << 20),
+            Limit::Memory,
+        ),
+        (
             "import time\nfor n in range(20): open(str(n), 'wb').write(bytes(1 << 20))\ntime.sleep(100)",
             usual.folder_size(10 << 20),
             Limit::Disk,

@@ -18,7 +18,7 @@ async fn scripts_behave_as_under_the_plain_interpreter() {
         "raise SystemExit('why')",
         "import os\nos.abort()",
         "def f():\n    1 / 0\ntry:\n    f()\nexcept Exception as error:\n    raise KeyError('k') from error",
-        "x = (1,\nprint(",
+        "x = 1\ny = = 2\n",
         "\u{feff}print('marked')\r\nprint(2)\r\n",
         "import atexit\natexit.register(print, 'bye')\n1 / 0",
         "import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.1), print('late'))).start()",
