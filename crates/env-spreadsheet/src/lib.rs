@@ -41,6 +41,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audit;
 mod compare;
 mod cores;
 mod dataset;
@@ -57,6 +58,7 @@ mod recalc;
 mod task;
 mod workbook;
 
+pub use audit::{Audit, AuditFinding, AuditKind, TaskAudit, audit};
 pub use compare::{
     AnswerKey, CellDiff, Diff, Finding, Mismatch, ScoreError, UncalculatedFormula, Verdict,
     score_workbook,

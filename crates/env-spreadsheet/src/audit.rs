@@ -1,0 +1,276 @@
+//! Finds broken tasks before any model is paid to attempt them.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rollout_core::{Task, TaskId};
+use serde::{Serialize, Serializer};
+
+use crate::position::sheet_label;
+use crate::task::Defect;
+use crate::workbook::{Budget, CellRange, Purpose, Workbook};
+use crate::{
+    AnswerKey, CaseFile, Protocol, ScoreError, SpreadsheetDataset, SpreadsheetGold,
+    SpreadsheetTask, WorkbookError,
+};
+
+/// Checks every task's files, answer position and gold under `protocol`, on all cores.
+///
+/// It compares cached values, so it needs neither LibreOffice nor Python. This blocks on file
+/// input.
+///
+/// ```no_run
+/// use env_spreadsheet::{Protocol, audit, load_dataset};
+///
+/// let audit = audit(&load_dataset("verified")?, Protocol::Official);
+/// for task in audit.tasks() {
+///     for finding in &task.findings {
+///         println!("{}: {finding}", task.id);
+///     }
+/// }
+/// # Ok::<(), rollout_core::Error>(())
+/// ```
+pub fn audit(dataset: &SpreadsheetDataset, protocol: Protocol) -> Audit {
+    let jobs: Vec<_> = dataset.iter().map(|(task, gold)| (task, gold, OnceLock::new())).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some((task, gold, result)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            result.get_or_init(|| audit_task(task, gold, protocol));
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    std::thread::scope(|scope| {
+        for _ in 1..cores.min(jobs.len()) {
+            // If the system has no thread to give, the others do its share.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+    Audit { tasks: jobs.into_iter().filter_map(|(_, _, result)| result.into_inner()).collect() }
+}
+
+/// What [`audit`] found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Audit {
+    tasks: Vec<TaskAudit>,
+}
+
+impl Audit {
+    /// Every task in the dataset's order, those with no finding included.
+    pub fn tasks(&self) -> &[TaskAudit] {
+        &self.tasks
+    }
+
+    /// The tasks that have a finding of this kind.
+    pub fn with(&self, kind: AuditKind) -> impl Iterator<Item = &TaskAudit> {
+        self.tasks.iter().filter(move |task| task.findings.iter().any(|found| found.kind == kind))
+    }
+
+    /// Whether some file is missing or cannot be read.
+    pub fn is_damaged(&self) -> bool {
+        self.tasks.iter().flat_map(|task| &task.findings).any(|found| found.kind.is_damage())
+    }
+}
+
+/// One task's findings. It serialises as a line of `rollout audit --json`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TaskAudit {
+    /// The task.
+    pub id: TaskId,
+    /// At most one of each kind, in the order of [`AuditKind::ALL`].
+    pub findings: Vec<AuditFinding>,
+}
+
+/// One thing that is wrong or odd about a task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AuditFinding {
+    /// What kind of thing.
+    pub kind: AuditKind,
+    /// The cases, files or cells concerned. It may show gold.
+    pub detail: String,
+}
+
+impl fmt::Display for AuditFinding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.detail)
+    }
+}
+
+/// The kinds of [`AuditFinding`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AuditKind {
+    /// The task's folder or one of its workbooks is absent, or its files do not pair up as cases.
+    MissingFiles,
+    /// An input or gold workbook cannot be read.
+    DamagedFiles,
+    /// Gold fails against itself, so no answer can pass.
+    GoldFails,
+    /// An untouched input passes its case.
+    InputPasses,
+    /// Scored cells of gold hold formulas with no cached value.
+    GoldUncached,
+    /// The answer position is misspelt, or the protocols read it differently.
+    IrregularPosition,
+    /// A file is oddly named, or belongs to no case.
+    IrregularFiles,
+    /// The dataset has an `exclude` note for the task.
+    Excluded,
+}
+
+impl AuditKind {
+    /// Every kind, the gravest first.
+    pub const ALL: &'static [Self] = &[
+        Self::MissingFiles,
+        Self::DamagedFiles,
+        Self::GoldFails,
+        Self::InputPasses,
+        Self::GoldUncached,
+        Self::IrregularPosition,
+        Self::IrregularFiles,
+        Self::Excluded,
+    ];
+
+    /// The name used in output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MissingFiles => "missing_files",
+            Self::DamagedFiles => "damaged_files",
+            Self::GoldFails => "gold_fails",
+            Self::InputPasses => "input_passes",
+            Self::GoldUncached => "gold_uncached",
+            Self::IrregularPosition => "irregular_position",
+            Self::IrregularFiles => "irregular_files",
+            Self::Excluded => "excluded",
+        }
+    }
+
+    /// Whether it points to a broken copy of the dataset, rather than a flaw in the benchmark.
+    pub fn is_damage(self) -> bool {
+        matches!(self, Self::MissingFiles | Self::DamagedFiles)
+    }
+}
+
+impl fmt::Display for AuditKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Serialize for AuditKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// Details, as they are found.
+#[derive(Default)]
+struct Notes(Vec<(AuditKind, String)>);
+
+impl Notes {
+    fn add(&mut self, kind: AuditKind, detail: impl ToString) {
+        let note = (kind, detail.to_string());
+        // Each case repeats what is wrong with the position.
+        if !self.0.contains(&note) {
+            self.0.push(note);
+        }
+    }
+
+    /// Notes what is wrong with a workbook, and says whether it is sound.
+    fn check(&mut self, file: &CaseFile) -> bool {
+        let Err(cause) = read_through(file.path()) else { return true };
+        let kind = match cause {
+            WorkbookError::Missing => AuditKind::MissingFiles,
+            _ => AuditKind::DamagedFiles,
+        };
+        self.add(kind, format_args!("{}: {cause}", file.path().display()));
+        false
+    }
+
+    fn into_findings(self) -> Vec<AuditFinding> {
+        let finding = |&kind| {
+            let notes = self.0.iter().filter(|(other, _)| *other == kind);
+            let details: Vec<_> = notes.map(|(_, detail)| detail.as_str()).collect();
+            (!details.is_empty()).then(|| AuditFinding { kind, detail: details.join("; ") })
+        };
+        AuditKind::ALL.iter().filter_map(finding).collect()
+    }
+}
+
+fn audit_task(task: &SpreadsheetTask, gold: &SpreadsheetGold, protocol: Protocol) -> TaskAudit {
+    let mut notes = Notes::default();
+    if let Some(defect) = gold.defect() {
+        notes.add(AuditKind::MissingFiles, &defect);
+        if matches!(gold.defect, Some(Defect::Ambiguous(_))) {
+            notes.add(AuditKind::IrregularFiles, &defect);
+        }
+    }
+    for (input, answer) in task.inputs().iter().zip(gold.workbooks()) {
+        let input = notes.check(input).then_some(input);
+        if !notes.check(answer) {
+            continue;
+        }
+        let key = AnswerKey::read(answer.path(), gold.position(), protocol);
+        match key.and_then(|key| audit_case(&key, input, answer, &mut notes)) {
+            Ok(()) => {}
+            Err(error @ ScoreError::Position { .. }) => {
+                notes.add(AuditKind::GoldFails, &error);
+                notes.add(AuditKind::IrregularPosition, &error);
+            }
+            Err(error) => notes.add(AuditKind::DamagedFiles, error),
+        }
+    }
+    for oddity in gold.irregular_files() {
+        notes.add(AuditKind::IrregularFiles, oddity);
+    }
+    if let Some(note) = gold.exclude() {
+        notes.add(AuditKind::Excluded, note);
+    }
+    TaskAudit { id: task.id().clone(), findings: notes.into_findings() }
+}
+
+fn audit_case(
+    key: &AnswerKey,
+    input: Option<&CaseFile>,
+    answer: &CaseFile,
+    notes: &mut Notes,
+) -> Result<(), ScoreError> {
+    let case = answer.case();
+    if let Some(oddity) = key.irregularity() {
+        notes.add(AuditKind::IrregularPosition, oddity);
+    }
+    let mut uncached = key.uncalculated();
+    if let Some(first) = uncached.next() {
+        let (count, sheet, at) = (1 + uncached.count(), sheet_label(first.sheet), first.address);
+        let detail = format!("case {case}: formulas with no value: {count}, first {sheet}!{at}");
+        notes.add(AuditKind::GoldUncached, detail);
+    }
+    let own = key.score(answer.path())?;
+    if !own.passed() {
+        notes.add(AuditKind::GoldFails, format_args!("case {case}: {}", own.reason()));
+    }
+    if let Some(input) = input
+        && let verdict = key.score(input.path())?
+        && let Some(diff) = verdict.diff().filter(|_| verdict.passed())
+    {
+        let cells = diff.cell_count();
+        let detail = format!("case {case}: the input already equals gold (cells scored: {cells})");
+        notes.add(AuditKind::InputPasses, detail);
+    }
+    Ok(())
+}
+
+/// Parses every sheet, where scoring reads only the scored rows.
+fn read_through(path: &Path) -> Result<(), WorkbookError> {
+    let mut budget = Budget::trusted();
+    let workbook = Workbook::open(path, &mut budget)?;
+    let first_row = [CellRange::new((1, 1), (1, u32::MAX))];
+    let sheets = workbook.sheets().iter().filter(|sheet| !sheet.is_chart);
+    let wanted: Vec<_> = sheets.map(|sheet| (sheet, &first_row[..])).collect();
+    workbook.read(&wanted, Purpose::Survey, &mut budget).map(drop)
+}
