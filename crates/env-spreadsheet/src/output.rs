@@ -119,9 +119,9 @@ impl Failure {
         format!("{}: {}", self.kind.word(), self.cause)
     }
 
-    /// What the script printed, and the cause unless that is its last line.
+    /// What the script printed, and the cause unless that is part of it.
     pub(crate) fn detail(&self) -> String {
-        if self.log.ends_with(&self.cause) {
+        if self.log.contains(self.cause.trim_end_matches('…')) {
             return self.log.clone();
         }
         format!("{}\n{}", self.log, self.cause).trim_start().to_owned()

@@ -61,7 +61,6 @@ fn entry(
     verbatim: &Verbatim,
 ) -> Result<(SpreadsheetTask, SpreadsheetGold), Error> {
     let id = record.id().clone();
-    record.require(&["instruction"])?;
     let text = |name| verbatim.text(record, name).unwrap_or_default().to_owned();
     let sheet = record
         .list(&["answer_sheet"])

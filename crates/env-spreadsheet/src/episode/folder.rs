@@ -72,7 +72,9 @@ impl Assignment {
     }
 
     fn cause(&self, exit: Exit, finished: &Finished, printed: &str) -> String {
-        match (exit, printed.lines().last()) {
+        // An exception's message may run over many lines.
+        let raised = printed.lines().rfind(|line| names_an_exception(line));
+        match (exit, raised.or(printed.lines().last())) {
             (Exit::Code(_), Some(last)) if finished.stderr.total() > 0 => last.trim().to_owned(),
             (Exit::Limit(Limit::Time), _) => {
                 format!("the script {exit} of {} s", self.shared.rules.script_time.as_secs_f64())
@@ -93,6 +95,11 @@ impl Assignment {
         };
         self.context.wait(trial).await
     }
+}
+
+fn names_an_exception(line: &str) -> bool {
+    let name = line.split(':').next().unwrap_or_default();
+    !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"))
 }
 
 fn blames_the_disk(finished: &Finished) -> bool {

@@ -1,5 +1,7 @@
 //! Tests of the crate through its public interface.
 
 mod audit;
+#[cfg(target_os = "linux")]
+mod episodes;
 mod recalc;
 mod scoring;

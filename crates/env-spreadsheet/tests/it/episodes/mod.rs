@@ -1,0 +1,12 @@
+//! Datasets, episodes in each mode, and the evaluator.
+
+mod by_hand;
+mod code;
+mod datasets;
+mod evaluator;
+mod feedback;
+mod multi;
+mod predictions;
+mod react;
+mod single;
+mod support;
