@@ -67,10 +67,10 @@ impl Fault {
 
     /// A failure to read or write `path`: fatal if the disk is full, else a task fault.
     pub fn io(path: impl AsRef<Path>, error: &io::Error) -> Self {
-        use io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
         let message = format!("{}: {error}", path.as_ref().display());
         match error.kind() {
-            StorageFull | QuotaExceeded | ReadOnlyFilesystem => Self::fatal(message),
+            StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem => Self::fatal(message),
             _ if cfg!(unix) && error.raw_os_error() == Some(TOO_MANY_OPEN_FILES) => {
                 Self::fatal(format!("{message}; raise `ulimit -n` or lower the concurrency"))
             }

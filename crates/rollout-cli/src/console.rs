@@ -1,0 +1,131 @@
+//! The terminal: results to standard output; progress, logs and errors to standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use indicatif::{ProgressBar, ProgressDrawTarget};
+use rollout_core::{CancellationToken, Ending, Finished, RunEvent, Summary};
+use tracing::Level;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
+
+use crate::progress::ProgressView;
+use crate::status::Status;
+
+#[derive(Clone)]
+pub(crate) struct Console {
+    bar: ProgressBar,
+    /// Set once there is a run that can stop in good order.
+    cancel: Arc<OnceLock<CancellationToken>>,
+}
+
+impl Console {
+    /// Also sends the libraries' logs here.
+    pub(crate) fn start(verbose: bool) -> Self {
+        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden());
+        let console = Self { bar, cancel: Arc::default() };
+        let (writer, level) = (console.clone(), if verbose { Level::DEBUG } else { Level::INFO });
+        // The HTTP stack's own details could show a header.
+        let ours = |target: &str| {
+            ["rollout", "llm_client", "env_", "release_guard"]
+                .iter()
+                .any(|name| target.starts_with(name))
+        };
+        let logs = tracing_subscriber::fmt::layer()
+            .without_time()
+            .with_target(false)
+            .with_writer(move || writer.clone())
+            .with_filter(
+                filter_fn(move |event| *event.level() <= level && ours(event.target()))
+                    .with_max_level_hint(level),
+            );
+        tracing_subscriber::registry().with(logs).init();
+        console
+    }
+
+    /// The token that Ctrl-C cancels. Until this is called, Ctrl-C ends the process at once.
+    pub(crate) fn cancel_token(&self) -> CancellationToken {
+        self.cancel.get_or_init(CancellationToken::new).clone()
+    }
+
+    pub(crate) fn interrupt(&self) {
+        match self.cancel.get() {
+            Some(token) if !token.is_cancelled() => token.cancel(),
+            _ => std::process::exit(Status::Interrupted as i32),
+        }
+    }
+
+    /// Shows a run's progress.
+    pub(crate) fn reporter(&self) -> impl FnMut(RunEvent<'_>) + Send + 'static {
+        let mut view = ProgressView::new(self.clone(), self.bar.clone());
+        move |event| view.show(event)
+    }
+
+    /// Writes a line to standard error.
+    pub(crate) fn say(&self, line: impl Display) {
+        let _ = self.clone().write_all(format!("{line}\n").as_bytes());
+    }
+
+    /// Writes a line of results for people.
+    pub(crate) fn print(&self, line: impl Display) -> io::Result<()> {
+        self.print_json(&printable(&line.to_string()))
+    }
+
+    /// Writes a line of results as it is. A reader that has gone, such as `head`, is no error.
+    pub(crate) fn print_json(&self, line: &str) -> io::Result<()> {
+        self.bar.finish_and_clear();
+        match writeln!(io::stdout(), "{line}") {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints a run's results, and says what to do if it is not complete.
+    pub(crate) fn finish(&self, folder: &Path, finished: &Finished) -> anyhow::Result<Status> {
+        self.summarise(folder, &finished.summary)?;
+        let status = Status::of(finished.ending, &finished.summary);
+        match finished.ending {
+            Ending::Interrupted => self.say("Interrupted. The same command goes on from here."),
+            Ending::TokenCap => self.say("Stopped at the token cap. The same command with a higher --max-run-tokens goes on."),
+            Ending::CostCap => self.say("Stopped at the cost cap. The same command with a higher --max-cost goes on."),
+            _ if status == Status::Incomplete => self.say("Some episodes are unscored; results.jsonl has each cause. The same command tries them again."),
+            _ => {}
+        }
+        Ok(status)
+    }
+
+    pub(crate) fn summarise(&self, folder: &Path, summary: &Summary) -> anyhow::Result<()> {
+        let totals = summary.totals;
+        Ok(self.print(format_args!(
+            "{} of {} passed, {} unscored\nResults: {}",
+            totals.passed,
+            totals.scored,
+            totals.unscored,
+            folder.display()
+        ))?)
+    }
+
+    pub(crate) fn fail(&self, error: &anyhow::Error) -> Status {
+        self.bar.finish_and_clear();
+        self.say(format_args!("error: {error:#}"));
+        Status::Failure
+    }
+}
+
+impl Write for Console {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        let shown = printable(&String::from_utf8_lossy(text));
+        self.bar.suspend(|| io::stderr().write_all(shown.as_bytes())).map(|()| text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Text from servers, models and datasets must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+}
