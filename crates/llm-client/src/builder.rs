@@ -129,6 +129,7 @@ impl ClientBuilder {
             .with_note("base_url", redact::public_url(&base).trim_end_matches('/'));
         let public_url = redact::public_url(&url);
         let transport = Transport::new(url, headers, stall_timeout)?;
+        secrets.extend(transport.login());
         Ok(Client(Arc::new(Inner { template, transport, auth, settings, public_url, secrets })))
     }
 }

@@ -68,6 +68,7 @@ const SETTING_PHRASES: &[&str] = &[
     "extra inputs are not permitted",
     "--enable-auto-tool-choice",
     "--jinja",
+    "encrypted content is not supported",
 ];
 /// The parameters that are alike in every request, so that what fails once fails always.
 const SETTINGS: &[&str] = &[

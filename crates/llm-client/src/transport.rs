@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode, Url, redirect};
 use rollout_core::Error;
+use secrecy::SecretString;
 use tokio::time::{Instant, timeout};
 
 use crate::auth::Credential;
@@ -35,7 +36,7 @@ impl Transport {
         let builder = || {
             let builder = reqwest::Client::builder()
                 .user_agent(concat!("rollout/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(CONNECT_TIMEOUT)
+                .connect_timeout(connect_timeout(stall_timeout))
                 .redirect(redirect::Policy::custom(follow_within_origin));
             if is_local(&url) { builder.no_proxy() } else { builder }
         };
@@ -60,6 +61,12 @@ impl Transport {
         })
     }
 
+    /// The user and password of the URL, as they are encoded for the server.
+    pub(crate) fn login(&self) -> Option<SecretString> {
+        let request = self.http.post(self.url.clone()).build().ok()?;
+        Some(request.headers().get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?.into())
+    }
+
     /// Sends `body`, and waits for the reply's headers.
     pub(crate) async fn post(
         &self,
@@ -73,9 +80,10 @@ impl Transport {
         let mut sending =
             std::pin::pin!(self.http.post(self.url.clone()).headers(headers).body(body).send());
         // A request that outlasts the connect timeout has a connection.
-        let connecting = self.stall_timeout.min(CONNECT_TIMEOUT + Duration::from_secs(1));
+        let connecting =
+            self.stall_timeout.min(connect_timeout(self.stall_timeout) + Duration::from_secs(1));
         let mut sent = timeout(connecting, &mut sending).await;
-        if sent.is_err() && connecting < self.stall_timeout {
+        if sent.is_err() {
             self.reached.store(true, Relaxed);
             sent = timeout(self.stall_timeout - connecting, sending).await;
         }
@@ -120,6 +128,11 @@ impl Transport {
             ),
         }
     }
+}
+
+/// Shorter than a stall, so that a connect that hangs is never taken for one.
+fn connect_timeout(stall_timeout: Duration) -> Duration {
+    CONNECT_TIMEOUT.min(stall_timeout / 4 * 3)
 }
 
 /// Another origin must not get the key or the prompt, and other statuses would drop the body.

@@ -45,8 +45,7 @@ pub(super) fn configure(
 
 /// Adds the conversation, and returns the tools.
 pub(super) fn write(body: &mut Value, template: &Template, request: Request<'_>) -> Vec<Value> {
-    let (opening, gemini) =
-        (&request.conversation.opening, template.id.provider == Provider::Gemini);
+    let (opening, gemini) = (&request.conversation.opening, template.gemini);
     let mut messages = Vec::new();
     if !opening.system.is_empty() {
         messages.push(json!({"role": "system", "content": opening.system}));

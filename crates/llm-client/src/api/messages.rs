@@ -182,8 +182,13 @@ impl Reader {
 
     /// Counts are cumulative, so a later one replaces an earlier.
     fn note(&mut self, usage: &Value, stop_reason: &Value) {
-        let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null());
-        self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
+        for (name, count) in usage.as_object().into_iter().flatten() {
+            let known = self.usage.entry(name).or_insert(Value::Null);
+            // Gateways fill in a zero or a null for what they do not repeat.
+            if known.is_null() || !count.is_null() && *count != 0 {
+                known.clone_from(count);
+            }
+        }
         if let Some(reason) = stop_reason.as_str() {
             self.stop_reason = Some(reason.to_owned());
         }

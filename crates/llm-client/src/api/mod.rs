@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::messages::Paused;
 use crate::json::{overlay, text};
-use crate::provider::ModelId;
+use crate::provider::{ModelId, Provider};
 use crate::{ModelError, Profile, Request};
 
 const MAX_OUTPUT_TOKENS: u32 = 16_384;
@@ -45,6 +45,8 @@ pub(crate) struct Template {
     extra_body: Value,
     web_search: Value,
     prompt_cache: bool,
+    /// Whether Gemini answers, under any provider's name.
+    gemini: bool,
 }
 
 impl Template {
@@ -66,6 +68,7 @@ impl Template {
             fields[limit_field] = limit.into();
         }
         Self {
+            gemini: id.provider == Provider::Gemini || Provider::Gemini.owns(url),
             id,
             max_output_tokens: extra_limit.unwrap_or(limit.into()),
             fields,
@@ -151,7 +154,7 @@ fn seal(mut turn: Turn, finish: Finish, tag: &str, raw: Option<Value>) -> Turn {
         turn.finish = if turn.tool_calls.is_empty() { Finish::Stop } else { Finish::ToolCalls };
         turn.raw = raw.map(|raw| Value::from_iter([(tag, raw)]));
     }
-    turn.reasoning.take_if(|reasoning| reasoning.is_empty());
+    turn.reasoning.take_if(|reasoning| reasoning.trim().is_empty());
     turn
 }
 
