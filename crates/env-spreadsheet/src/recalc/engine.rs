@@ -117,18 +117,18 @@ impl Engine {
     }
 
     /// Saves a recalculated `workbook` as `copy`. Only success gives the engine back, and by then
-    /// its folder holds neither file.
+    /// its folder holds neither file. Also says whether the workbook is in manual mode.
     pub(super) async fn recalculate(
         mut self,
         workbook: &Path,
         copy: &Path,
         limit: Duration,
-    ) -> Result<Self, Failure> {
+    ) -> Result<(Self, bool), Failure> {
         self.folder.copy_in(workbook, INPUT).await?;
         self.folder.write(REQUEST, "").await?;
         let patience = PATIENCE.min(limit.max(Duration::from_secs(2)));
-        match self.process.next_event(&self.folder, limit, patience).await? {
-            Event::Done(_) => {}
+        let is_manual = match self.process.next_event(&self.folder, limit, patience).await? {
+            Event::Done(mode) => mode.trim() == "manual",
             Event::Refused => return Err(Failure::Rejected("cannot open it".to_owned())),
             Event::Failed(cause) => return Err(Failure::Lost(format!("failed: {cause}"))),
             Event::Overran(Overrun::Stalled) => return Err(Failure::Lost("hung".to_owned())),
@@ -144,12 +144,12 @@ impl Engine {
                     _ => Failure::Lost(obituary(&finished)),
                 });
             }
-        }
+        };
         self.folder.copy_out(OUTPUT, copy, u64::MAX).await?;
         remove(&self.folder, INPUT).await?;
         remove(&self.folder, OUTPUT).await?;
         self.served += 1;
-        Ok(self)
+        Ok((self, is_manual))
     }
 }
 

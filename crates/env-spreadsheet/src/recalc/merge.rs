@@ -4,9 +4,11 @@
 //! names to 31 characters, decodes `_x000D_` in text and rebuilds pivot tables. Scoring its file
 //! as it is would fail right answers.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::functions::{Functions, Unknown};
+use crate::CellValue;
 use crate::workbook::{
     Budget, Cell, CellAddress, CellRange, MAX_OPENPYXL_COLUMN, MAX_ROW, Purpose, SheetCells,
     Workbook, WorkbookError,
@@ -36,6 +38,19 @@ impl Original {
             return Err(WorkbookError::TooLarge(cause));
         }
         Ok(Self(sheets))
+    }
+
+    /// The workbook's values as LibreOffice shows them if it calculates nothing: a formula with no
+    /// value gives 0.
+    pub(super) fn uncalculated(&self) -> Vec<SheetValues> {
+        let values = |(name, sheet): &(String, SheetCells)| {
+            let empty = sheet.formulas.iter().filter(|formula| !formula.has_value);
+            let zeros = empty.map(|formula| (formula.at, CellValue::Number(0.0)));
+            let stored = sheet.cells.iter().map(|cell| (cell.at, cell.value.clone()));
+            let cells = BTreeMap::from_iter(stored.chain(zeros));
+            (name.clone(), cells.into_iter().map(|(at, value)| Cell { at, value }).collect())
+        };
+        self.0.iter().map(values).collect()
     }
 
     /// The workbook's values, with the results in `copy` for its formulas. `None` if the engine

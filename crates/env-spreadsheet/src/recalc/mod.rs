@@ -56,6 +56,7 @@ pub struct Recalculator {
     sandbox: Sandbox,
     office: Arc<LibreOffice>,
     time_limit: Duration,
+    overrides_manual: bool,
     pool: Arc<Pool>,
 }
 
@@ -86,6 +87,7 @@ impl Recalculator {
             sandbox: sandbox.clone(),
             office: Arc::new(office),
             time_limit: DEFAULT_TIME_LIMIT,
+            overrides_manual: false,
             pool: Pool::new(cores.min(DEFAULT_MAX_ENGINES)),
         }
     }
@@ -94,6 +96,13 @@ impl Recalculator {
     #[must_use]
     pub fn with_time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
+    }
+
+    /// Whether to calculate a workbook that is saved in manual calculation mode. By default it is
+    /// left as under the benchmark's own scorer, where each formula with no value reads as 0.
+    #[must_use]
+    pub fn overriding_manual_mode(self, overrides_manual: bool) -> Self {
+        Self { overrides_manual, ..self }
     }
 
     /// The most engines at once; by default one for each core, up to 4. The result shares no
@@ -140,15 +149,17 @@ impl Recalculator {
         let attempt = |engine: Engine| {
             let (original, copy, path) = (original.clone(), copy.clone(), path.clone());
             async move {
-                let engine = engine.recalculate(workbook, &copy, self.time_limit).await?;
-                let about = engine.about.clone();
-                let saved = unblock(move || save(&original, &copy, &about, &path)).await;
-                let unknown = saved.map_err(Failure::Final)??;
-                Ok(((engine.about.version.clone(), unknown), engine))
+                let (engine, is_manual) =
+                    engine.recalculate(workbook, &copy, self.time_limit).await?;
+                let (about, is_held) = (engine.about.clone(), is_manual && !self.overrides_manual);
+                let saved =
+                    unblock(move || save(&original, (!is_held).then_some(&*copy), &about, &path));
+                let unknown = saved.await.map_err(Failure::Final)??;
+                Ok(((engine.about.version.clone(), unknown, is_held), engine))
             }
         };
-        let (version, unknown) = self.with_engine(attempt).await?;
-        Ok(Recalculated { path, version, unknown, _folder: folder })
+        let (version, unknown, is_held) = self.with_engine(attempt).await?;
+        Ok(Recalculated { path, version, unknown, is_held, _folder: folder })
     }
 
     /// Runs `attempt` on a warm engine, and after each failure on a new one. The caller has a turn.
@@ -190,9 +201,18 @@ impl Recalculator {
     }
 }
 
-/// Writes the values of `original`, with the results in the engine's `copy`, to `path`.
-fn save(original: &Original, copy: &Path, about: &About, path: &Path) -> Result<Unknown, Failure> {
-    let (sheets, unknown) = match original.merge(copy, &about.functions) {
+/// Writes the values of `original`, with the results in the engine's `copy` if given, to `path`.
+fn save(
+    original: &Original,
+    copy: Option<&Path>,
+    about: &About,
+    path: &Path,
+) -> Result<Unknown, Failure> {
+    let merged = match copy {
+        Some(copy) => original.merge(copy, &about.functions),
+        None => Ok(Some((original.uncalculated(), Unknown::default()))),
+    };
+    let (sheets, unknown) = match merged {
         Ok(Some(merged)) => merged,
         Ok(None) => return Err(Failure::Rejected("cannot open all of its sheets".to_owned())),
         Err(error @ (WorkbookError::TooLarge(_) | WorkbookError::UnpacksTooLarge { .. })) => {
@@ -217,6 +237,8 @@ pub struct Recalculated {
     path: PathBuf,
     version: String,
     unknown: Unknown,
+    /// Manual calculation mode kept its formulas from being calculated.
+    is_held: bool,
     _folder: Scratch,
 }
 
@@ -237,16 +259,21 @@ impl Recalculated {
         self.unknown.missing.iter().map(String::as_str)
     }
 
-    /// A line for the cell report, if some function gave `#NAME?`: because the engine lacks it, or
-    /// because the workbook leaves out its `_xlfn.` prefix.
+    /// A line for the cell report, if formulas went without their results: the engine lacks a
+    /// function, the workbook leaves out its `_xlfn.` prefix, or it is in manual calculation mode.
     pub fn note(&self) -> Option<String> {
+        if self.is_held {
+            return Some(
+                "the workbook is in manual calculation mode, so its formulas read as 0".into(),
+            );
+        }
         let list = |names: &BTreeSet<String>| {
             (!names.is_empty()).then(|| Vec::from_iter(names.iter().map(String::as_str)).join(", "))
         };
         let missing =
             list(&self.unknown.missing).map(|names| format!("{} lacks {names}", self.version));
         let unprefixed = list(&self.unknown.unprefixed)
-            .map(|names| format!("{names} must be written with the prefix _xlfn."));
+            .map(|names| format!("{names} must be written with the _xlfn. prefix"));
         missing.into_iter().chain(unprefixed).reduce(|first, second| format!("{first}; {second}"))
     }
 }

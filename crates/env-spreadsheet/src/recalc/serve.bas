@@ -43,11 +43,13 @@ Failed:
     Reply "failed", Error$
 End Sub
 
+' Replies with "manual" if the workbook asks to be calculated only on request.
 Private Sub Recalculate
     Const ALWAYS = 0
     Dim loading(4) As New com.sun.star.beans.PropertyValue
     Dim storing(0) As New com.sun.star.beans.PropertyValue
     Dim book, settings
+    Dim mode As String
     On Error GoTo Failed
     Assign loading(0), "FilterName", "Calc MS Excel 2007 XML"
     Assign loading(1), "Hidden", True
@@ -64,8 +66,9 @@ Private Sub Recalculate
     ReadSettings "/org.openoffice.Office.Calc/Formula/Load", settings
     If settings.OOXMLRecalcMode <> ALWAYS Then book.calculateAll()
     book.storeToURL(folder & "out.xlsx", storing())
+    If Not book.isAutomaticCalculationEnabled() Then mode = "manual"
     book.close(True)
-    Reply "done", ""
+    Reply "done", mode
     Exit Sub
 Failed:
     Reply "failed", Error$

@@ -4,7 +4,7 @@ use env_spreadsheet::CellValue::{Bool, DateTime, Empty, Error, Number, Time};
 use env_spreadsheet::Protocol;
 use rust_xlsxwriter::Formula;
 
-use super::books::{Book, read, score, written};
+use super::books::{Book, read, save, score, written, zip};
 use super::{Rig, cell, column_of, text};
 
 #[tokio::test]
@@ -144,7 +144,7 @@ async fn functions_that_the_engine_lacks_are_named() {
     assert_eq!(
         copy.note().unwrap(),
         format!(
-            "{version} lacks PY, STOCKHISTORY; TEXTJOIN must be written with the prefix _xlfn."
+            "{version} lacks PY, STOCKHISTORY; TEXTJOIN must be written with the _xlfn. prefix"
         )
     );
     assert_eq!(cell(copy.path(), "A1"), Error("#NAME?".into()));
@@ -162,4 +162,27 @@ async fn a_formula_in_the_last_column_is_calculated() {
     let verdict =
         env_spreadsheet::score_workbook(copy.path(), gold, &position, Protocol::Corrected);
     assert!(verdict.unwrap().passed());
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn manual_calculation_mode_holds_unless_overridden() {
+    let rig = Rig::new().await;
+    let overriding = rig.recalculator.clone().overriding_manual_mode(true);
+    for (mode, expected) in [("manual", 0.0), ("autoNoTable", 42.0), ("auto", 42.0)] {
+        let mut parts = Book::of("<row><c><f>B1*7</f><v/></c><c><v>6</v></c></row>", "").parts();
+        let workbook = parts.get_mut("xl/workbook.xml").unwrap();
+        let settings = format!(r#"</sheets><calcPr calcMode="{mode}" fullCalcOnLoad="1"/>"#);
+        *workbook = String::from_utf8_lossy(workbook).replace("</sheets>", &settings).into();
+        let book = save(&zip(&parts));
+
+        let copy = rig.recalculator.recalculate(&book).await.unwrap();
+        assert_eq!(
+            Vec::from_iter(read(copy.path(), "A1:B1").into_values()),
+            [expected, 6.0].map(Number)
+        );
+        assert_eq!(copy.note().is_some_and(|note| note.contains("manual")), mode == "manual");
+        let copy = overriding.recalculate(&book).await.unwrap();
+        assert_eq!((cell(copy.path(), "A1"), copy.note()), (Number(42.0), None));
+    }
 }
