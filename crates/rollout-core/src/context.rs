@@ -1,6 +1,7 @@
 //! What the scheduler lends to an episode and its agent.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
@@ -16,6 +17,8 @@ pub struct Context {
     seed: Option<u64>,
     pub(crate) clock: Arc<Clock>,
     traffic: Arc<Traffic>,
+    /// Whether the attempt has had a reply.
+    pub(crate) replied: Arc<AtomicBool>,
 }
 
 impl Context {
@@ -31,7 +34,8 @@ impl Context {
         working_time: Option<Duration>,
         seed: Option<u64>,
     ) -> Self {
-        Self { max_turns, seed, clock: Arc::new(Clock::new(working_time)), traffic }
+        let clock = Arc::new(Clock::new(working_time));
+        Self { max_turns, seed, clock, traffic, replied: Arc::default() }
     }
 
     /// The most replies that the agent may give.
@@ -81,7 +85,10 @@ impl Context {
             } else {
                 drop(permit)
             }
-            self.back_off(fault, tries).await?;
+            let retried = self.traffic.policy.retries_first_request
+                || self.replied.load(Relaxed)
+                || fault.retry_after().is_some_and(|wait| !wait.is_zero());
+            self.back_off(fault, if retried { tries } else { u32::MAX }).await?;
         }
         Err(Fault::interrupted())
     }

@@ -25,6 +25,7 @@ use crate::{
 pub struct Grading<V> {
     evaluator: V,
     controls: Controls,
+    gold_source: Option<String>,
 }
 
 /// What a new scoring knows of a task.
@@ -41,7 +42,14 @@ impl<V: Evaluator> Grading<V> {
         Self {
             evaluator,
             controls: Controls { concurrency: Some(cores.max(4) * 4), ..Controls::default() },
+            gold_source: None,
         }
+    }
+
+    /// Notes where a [`judge`](Self::judge)'s gold came from, so that the run can be scored again.
+    pub fn with_gold_source(self, path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self { gold_source: Some(path.to_string_lossy().into_owned()), ..self }
     }
 
     /// Stops at once when `token` is cancelled.
@@ -74,6 +82,8 @@ impl<V: Evaluator> Grading<V> {
 
     /// Scores the outputs of a run that only [collected](crate::Run::collect) them, into the new
     /// folder `out`. The run itself is not touched, and never sees the gold.
+    ///
+    /// A run that has scores already may be given too, and as its own `out`.
     pub async fn judge(
         self,
         run: &Path,
@@ -93,7 +103,7 @@ impl<V: Evaluator> Grading<V> {
         output_of: impl Fn(&T) -> V::Output + Send + 'static,
         out: &Path,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls } = self;
+        let Self { evaluator, controls, .. } = self;
         let settings = Settings::new().with("agent", "none: the outputs were made elsewhere");
         let info = RunInfo::new(benchmark, settings, Some(evaluator.scoring())).over(&dataset)?;
         let folder = absolute(out)?;
@@ -117,7 +127,7 @@ impl<V: Evaluator> Grading<V> {
         data: Option<String>,
         out: Option<&Path>,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls } = self;
+        let Self { evaluator, controls, gold_source } = self;
         let (run, out) = (absolute(run)?, out.map(absolute).transpose()?);
         schedule(controls, move || {
             let out = out.filter(|out| !same_folder(out, &run));
@@ -132,7 +142,7 @@ impl<V: Evaluator> Grading<V> {
             }
             let keys = keys_for(&source, &mut known)?;
             let mut info = RunInfo { scoring: Some(evaluator.scoring()), ..source.info().clone() };
-            info.data = data.or(info.data);
+            info.data = data.or(gold_source).or(info.data);
             let (folder, lock) = match lock {
                 Some(lock) => (run, lock),
                 None => {

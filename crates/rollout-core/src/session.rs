@@ -156,6 +156,7 @@ impl<'a> Session<'a> {
                 (seen, self.context.clock.is_spent().then_some(Stop::TimeLimit))
             }
         };
+        self.context.replied.store(true, std::sync::atomic::Ordering::Relaxed);
         self.conversation.push(turn, observations);
         self.stop = stop;
     }

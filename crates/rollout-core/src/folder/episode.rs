@@ -136,6 +136,11 @@ impl RecordedOutput {
         self.stored.files.iter().filter_map(|file| file.path_in(&self.run))
     }
 
+    /// Each file's path within the run folder, and its digest when it was made, if it was made.
+    pub fn digests(&self) -> impl Iterator<Item = (&str, Option<crate::Digest>)> {
+        self.stored.files.iter().map(|file| (file.path.as_str(), file.sha256))
+    }
+
     /// The output as its own type. Refuses if one of its files has changed. Blocks.
     pub fn load<O: Output>(&self) -> Result<O, Fault> {
         load_output(&self.stored, &self.run)

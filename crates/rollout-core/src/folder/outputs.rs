@@ -14,9 +14,9 @@ use crate::{Digest, Error, Fault, Output, Stop};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFile {
     /// Relative to the run folder, with `/` between its parts.
-    path: String,
+    pub(super) path: String,
     /// `None` if the output names a file that was never made.
-    sha256: Option<Digest>,
+    pub(super) sha256: Option<Digest>,
 }
 
 impl StoredFile {

@@ -16,6 +16,7 @@ const LONGEST_HINT: Duration = Duration::from_secs(300);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RetryPolicy {
     request_tries: u32,
+    pub(crate) retries_first_request: bool,
     pub(crate) episode_attempts: u32,
     first_wait: Duration,
 }
@@ -23,7 +24,12 @@ pub struct RetryPolicy {
 impl Default for RetryPolicy {
     /// 5 tries a request, 4 attempts an episode, and a first wait of 0.25 s.
     fn default() -> Self {
-        Self { request_tries: 5, episode_attempts: 4, first_wait: Duration::from_millis(250) }
+        Self {
+            request_tries: 5,
+            retries_first_request: true,
+            episode_attempts: 4,
+            first_wait: Duration::from_millis(250),
+        }
     }
 }
 
@@ -32,6 +38,14 @@ impl RetryPolicy {
     #[must_use]
     pub fn with_request_tries(self, request_tries: u32) -> Self {
         Self { request_tries, ..self }
+    }
+
+    /// Sets whether a model request is retried before its attempt has had any reply; it is by
+    /// default. If not, the attempt fails at once, which loses no work, unless the fault names a
+    /// time to wait.
+    #[must_use]
+    pub fn with_first_request_retried(self, retries_first_request: bool) -> Self {
+        Self { retries_first_request, ..self }
     }
 
     /// Sets how often an episode is attempted before it is left unscored.

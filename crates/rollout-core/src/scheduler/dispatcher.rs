@@ -185,6 +185,12 @@ impl Dispatcher {
             Some(Reverse((due, _))) if *due <= Instant::now() => {
                 self.retries.pop().map(|Reverse((_, ticket))| ticket)
             }
+            // Here spent attempts never come back, so an outage must not reach every task.
+            _ if matches!(self.goal, Goal::Collect { .. })
+                && self.retries.len() >= self.concurrency.max(OUTAGE_STREAK as usize) =>
+            {
+                None
+            }
             _ => self.fresh.pop_front(),
         }
     }
