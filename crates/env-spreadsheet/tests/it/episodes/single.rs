@@ -181,6 +181,12 @@ async fn the_optional_parts_reach_the_prompt_as_they_are() {
         assert_holds(prompt(0, "user"), part);
     }
     assert!(!prompt(1, "user").contains("Earlier"));
+    // Template tags neither join lines nor leave gaps.
+    for text in [prompt(0, "system"), prompt(0, "user"), prompt(1, "user")] {
+        assert!(!text.contains("\n\n\n") && !text.contains(".-"), "{text}");
+    }
+    assert_holds(prompt(0, "system"), "\n\n# Skill\n\n");
+    assert_holds(prompt(0, "user"), "\n\n# Readout\n\n");
 }
 
 #[tokio::test]
