@@ -22,7 +22,8 @@ pub struct Predictions {
 impl Predictions {
     /// Reads JSON Lines, JSON or CSV with `id` and `predicted_answer`. Blocks.
     ///
-    /// Refuses a repeated id, and a file with no id of the dataset.
+    /// Refuses a repeated id, and a file with no id of the dataset. Logs a warning for unknown and
+    /// missing ids.
     pub fn read(path: impl AsRef<Path>, dataset: &Dataset<Question, Gold>) -> Result<Self, Error> {
         let path = path.as_ref();
         let rows = read_records(path, &["id", "uid"], &[PREDICTION], |record| {
@@ -39,8 +40,11 @@ impl Predictions {
         }
         let answers: HashMap<_, _> = answers.into_iter().collect();
         let ids = dataset.iter().map(|(question, _)| &question.id);
-        let missing = ids.filter(|id| !answers.contains_key(*id)).cloned().collect();
-        Ok(Self { answers, unknown: unknown.into_iter().map(|(id, _)| id).collect(), missing })
+        let missing: Vec<_> = ids.filter(|id| !answers.contains_key(*id)).cloned().collect();
+        let unknown: Vec<_> = unknown.into_iter().map(|(id, _)| id).collect();
+        warn(path, "ids that are not among the questions, and are left out", &unknown);
+        warn(path, "questions with no prediction, which count as wrong", &missing);
+        Ok(Self { answers, unknown, missing })
     }
 
     /// The answer to a question. One that the file lacks is a wrong answer.
@@ -59,5 +63,18 @@ impl Predictions {
     /// The dataset's ids that the file lacks, in the dataset's order.
     pub fn missing(&self) -> &[TaskId] {
         &self.missing
+    }
+}
+
+fn warn(path: &Path, what: &str, ids: &[TaskId]) {
+    const NAMED: usize = 10;
+    if !ids.is_empty() {
+        let named: Vec<_> = ids.iter().take(NAMED).map(|id| format!("`{id}`")).collect();
+        let more = if ids.len() > NAMED {
+            format!(" and {} more", ids.len() - NAMED)
+        } else {
+            String::new()
+        };
+        tracing::warn!("{}: {what}: {}{more}", path.display(), named.join(", "));
     }
 }

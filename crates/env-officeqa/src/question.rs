@@ -1,5 +1,6 @@
 //! Questions, their gold, and the file that holds them.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use rollout_core::input::{Record, read_records};
@@ -121,13 +122,18 @@ impl Portable for Gold {}
 /// is loaded, and stays unscored.
 pub fn load(path: impl AsRef<Path>) -> Result<Dataset<Question, Gold>, Error> {
     let path = path.as_ref();
+    // `Hard` and `hard` are one category, under its first spelling.
+    let mut categories = HashMap::new();
     let entries = read_records(path, ID, &[QUESTION, ANSWER], |record| {
+        let category = record.text(CATEGORY).unwrap_or(DEFAULT_CATEGORY);
+        let category =
+            categories.entry(category.to_lowercase()).or_insert_with(|| category.to_owned());
         let (files, docs) = sources::untangle(
             list(record, &["source_files", "source_file"]),
             list(record, &["source_docs", "source_doc"]),
         );
         let question = Question::new(record.id().clone(), record.require(QUESTION)?)
-            .with_category(record.text(CATEGORY).unwrap_or(DEFAULT_CATEGORY))
+            .with_category(category.as_str())
             .with_source_files(files)
             .with_source_docs(docs);
         Ok((question, Gold::new(record.text(ANSWER).unwrap_or_default())))

@@ -39,6 +39,12 @@ fn every_way_of_saving_gives_the_same_questions() {
 }
 
 #[test]
+fn a_category_is_one_in_any_letter_case() {
+    let entries = entries("id,question,answer,difficulty\n1,a,b,hard\n2,c,d,HARD");
+    assert_eq!(entries[1].0.category, "hard");
+}
+
+#[test]
 fn a_bad_question_file_is_named_with_its_place() {
     let site = Site::new();
     for (content, message) in [

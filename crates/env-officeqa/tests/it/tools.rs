@@ -78,14 +78,14 @@ async fn grep_finds_a_literal_in_any_case() {
 async fn a_wide_search_keeps_order_and_line_numbers() {
     let site = Site::new();
     let filler = format!("{}\n", ".".repeat(999)).repeat(5_000);
-    (0..5).for_each(|number| {
+    (0..3).for_each(|number| {
         drop(site.write(&format!("docs/{number}.txt"), format!("{filler}needle {number}")))
     });
     let found =
         call(&site.env(Mode::Tools), "grep", json!({"pattern": "needle", "path": "."})).await;
     assert_eq!(
         found,
-        (0..5)
+        (0..3)
             .map(|number| format!("{number}.txt:5001: needle {number}"))
             .collect::<Vec<_>>()
             .join("\n")

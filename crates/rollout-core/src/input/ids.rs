@@ -6,7 +6,7 @@ use std::path::Path;
 use super::json;
 use super::record::{first_text, same_name};
 use super::table::Table;
-use super::text::{Source, trim};
+use super::text::{Source, is_remark, trim};
 use crate::{Error, TaskId};
 
 const ID: [&str; 3] = ["id", "uid", "task_id"];
@@ -50,18 +50,18 @@ pub fn read_ids(path: &Path) -> Result<Vec<TaskId>, Error> {
 fn id_column<'a>(source: &'a Source) -> Option<(usize, Table<'a>)> {
     let table = Table::find(source, &[&ID]).ok()?;
     // `# id` is a comment, not a header.
-    let is = |name, cell: &str| same_name(name, cell) && !cell.starts_with('#');
+    let is = |name, cell: &str| same_name(name, cell) && !is_remark(cell);
     let column = ID.iter().find_map(|name| table.header.iter().position(|cell| is(name, cell)))?;
     Some((column, table))
 }
 
 fn on_line(line: &str) -> Option<TaskId> {
-    let line = trim(line);
+    let line = Some(trim(line)).filter(|line| !is_remark(line))?;
     let quoted = [('"', '"'), ('\'', '\''), ('“', '”')].into_iter().find_map(|(open, close)| {
         Some(line.strip_prefix(open)?.rsplit_once(close)?.0.replace("\"\"", "\""))
     });
     let id = quoted.as_deref().unwrap_or_else(|| {
-        let starts_comment = |&at: &usize| at == 0 || line[..at].ends_with(char::is_whitespace);
+        let starts_comment = |&at: &usize| line[..at].ends_with(char::is_whitespace);
         let end =
             line.match_indices('#').map(|(at, _)| at).find(starts_comment).unwrap_or(line.len());
         trim(&line[..end]).trim_end_matches([',', ';'])

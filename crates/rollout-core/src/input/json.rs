@@ -7,7 +7,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::record::{Field, same_name};
-use super::text::{Source, is_blank, line_at, trim};
+use super::text::{Source, is_blank, is_remark, line_at};
 use crate::Error;
 
 /// Keys under which a list of records is wrapped.
@@ -28,7 +28,7 @@ pub(super) fn entries<'a>(
 ) -> Result<Option<Vec<Entry<'a>>>, Error> {
     let extension = source.path.extension().unwrap_or_default();
     let is_table = ["csv", "tsv"].iter().any(|table| extension.eq_ignore_ascii_case(table));
-    let start = trim(&source.text);
+    let start = skip_filler(&source.text);
     if !start.starts_with(['[', '{']) {
         return Ok(None);
     }
@@ -62,7 +62,7 @@ pub(super) fn entries<'a>(
 /// Every top-level value. Skipping a value does not recurse, so any nesting is safe.
 fn values<'a>(source: &'a Source) -> Result<Vec<&'a str>, Error> {
     let mut values = Vec::new();
-    let mut rest = trim(&source.text);
+    let mut rest = skip_filler(&source.text);
     while !rest.is_empty() {
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
         match stream.next() {
@@ -78,9 +78,19 @@ fn values<'a>(source: &'a Source) -> Result<Vec<&'a str>, Error> {
             }
             None => break,
         }
-        rest = rest[stream.byte_offset()..].trim_start_matches(|c| is_blank(c) || c == ',');
+        let after = &rest[stream.byte_offset()..];
+        rest = skip_filler(after.strip_prefix(',').unwrap_or(after));
     }
     Ok(values)
+}
+
+/// From the next character that is neither blank nor in a remark.
+fn skip_filler(text: &str) -> &str {
+    let mut rest = text.trim_start_matches(is_blank);
+    while is_remark(rest) {
+        rest = rest[rest.find('\n').unwrap_or(rest.len())..].trim_start_matches(is_blank);
+    }
+    rest
 }
 
 pub(super) fn items(json: &str) -> Option<Vec<&str>> {

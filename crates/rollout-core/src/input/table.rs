@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::record::{either, same_name};
-use super::text::{Source, trim};
+use super::text::{Source, is_remark, trim};
 use crate::Error;
 
 const DELIMITERS: [char; 4] = [',', '\t', ';', '|'];
@@ -78,7 +78,7 @@ impl<'a> Iterator for Table<'a> {
                 }
             };
             let (cells, columns) = (row.cells.len(), self.header.len());
-            if self.is_header(&row) || (cells == 1 && row.cells[0].starts_with('#')) {
+            if self.is_header(&row) || (cells == 1 && is_remark(&row.cells[0])) {
                 continue;
             }
             if cells > columns {

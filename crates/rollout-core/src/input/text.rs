@@ -111,6 +111,11 @@ pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(is_blank)
 }
 
+/// Whether a line is a comment, or a fence left by copying from Markdown.
+pub(super) fn is_remark(line: &str) -> bool {
+    ["#", "// ", "```"].iter().any(|mark| line.starts_with(mark))
+}
+
 pub(super) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}')
 }

@@ -143,6 +143,8 @@ fn every_form_of_id_list_gives_the_same_ids() {
         "My split\nID\n\"13-1\"\n42930 # easy",
         "note;id\na, b;13-1\n;42930",
         r#"["13-1", 42930]"#,
+        "```json\n// exported today\n[\"13-1\", 42930]\n```",
+        "```\nid\n13-1\n42930\n```",
         r#"{"ids": ["13-1", 42930]}"#,
         r#"[{"id": "13-1", "kind": "x"}, {"id": 42930}]"#,
         "{\"id\": \"13-1\"}\n{\"uid\": 42930}",
