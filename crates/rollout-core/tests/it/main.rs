@@ -4,6 +4,7 @@ mod faults;
 mod game;
 mod grading;
 mod identity;
+mod input;
 mod journal;
 mod prompts;
 mod running;
