@@ -63,6 +63,13 @@ impl Console {
         move |event| view.show(event)
     }
 
+    /// Shows the progress of a run that scores nothing.
+    pub(crate) fn collecting_reporter(&self) -> impl FnMut(RunEvent<'_>) + Send + 'static {
+        let mut view = ProgressView::new(self.clone(), self.bar.clone());
+        view.words = ["answered", "lost"];
+        move |event| view.show(event)
+    }
+
     /// Writes a line to standard error.
     pub(crate) fn say(&self, line: impl Display) {
         let _ = self.clone().write_all(format!("{line}\n").as_bytes());

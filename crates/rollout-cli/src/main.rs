@@ -6,6 +6,7 @@ mod flags;
 mod merge;
 mod process;
 mod progress;
+mod release;
 mod repair;
 mod rescore;
 mod run;
@@ -47,6 +48,9 @@ enum Command {
     Repair(repair::Args),
     /// Join the shards of one experiment
     Merge(merge::Args),
+    /// Seal a test set, roll it out without its answers, and judge it later
+    #[command(subcommand)]
+    Release(release::Args),
 }
 
 impl Command {
@@ -57,6 +61,7 @@ impl Command {
             Self::Rescore(args) => args.execute(console).await,
             Self::Audit(args) => args.execute(console),
             Self::Repair(args) => args.execute(console),
+            Self::Release(args) => args.execute(console).await,
             Self::Merge(args) => args.execute(console),
         }
     }

@@ -19,6 +19,8 @@ pub(crate) struct ProgressView {
     last_line: Instant,
     last_retry_line: Option<Instant>,
     faults: u32,
+    /// What to call the episodes that passed, and those that a fault left unscored.
+    pub(crate) words: [&'static str; 2],
 }
 
 impl ProgressView {
@@ -32,6 +34,7 @@ impl ProgressView {
             last_line: now,
             last_retry_line: None,
             faults: 0,
+            words: ["passed", "unscored"],
         }
     }
 
@@ -43,7 +46,8 @@ impl ProgressView {
                     self.faults += 1;
                     if self.faults <= MOST_FAULTS_SHOWN {
                         self.console.say(format_args!(
-                            "{episode} is unscored: {:.400}",
+                            "{episode} is {}: {:.400}",
+                            self.words[1],
                             outcome.fail_reason()
                         ));
                     }
@@ -97,7 +101,8 @@ impl ProgressView {
 
     fn describe(&self, progress: Progress) -> String {
         let Progress { planned, done, passed, unscored, .. } = progress;
-        let counts = format!("{done}/{planned} done, {passed} passed, {unscored} unscored");
+        let [good, bad] = self.words;
+        let counts = format!("{done}/{planned} done, {passed} {good}, {unscored} {bad}");
         // Episodes from earlier invocations say nothing about the present pace.
         match (done - self.done_at_start, planned - done) {
             (0, _) | (_, 0) => counts,

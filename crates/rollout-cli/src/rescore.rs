@@ -8,6 +8,7 @@ use rollout_core::{RunFolder, Scoring};
 
 use crate::console::Console;
 use crate::flags::{OfficeQaScoring, SandboxChoice, SpreadsheetScoring};
+use crate::release;
 use crate::score::grading;
 use crate::status::Status;
 
@@ -15,7 +16,7 @@ use crate::status::Status;
 pub(crate) struct Args {
     /// The run folder
     run: PathBuf,
-    /// Where the dataset is now, if it has moved
+    /// Where the dataset, or a release's private gold, is now, if it has moved
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
     /// Write a new run folder, and leave RUN as it is
@@ -73,6 +74,12 @@ impl AnyScoring {
         Ok(OfficeQaScoring { protocol, tolerance: self.tolerance.or(tolerance) })
     }
 
+    pub(crate) fn refuse_all(&self, benchmark: &str) -> anyhow::Result<()> {
+        let none = self.protocol.is_none() && self.recalc.is_none() && self.tolerance.is_none();
+        ensure!(none, "{benchmark} takes no --protocol, --recalc or --tolerance");
+        Ok(())
+    }
+
     fn protocol<'a>(&'a self, before: Option<&'a Scoring>) -> Option<&'a str> {
         self.protocol.as_deref().or(before.map(|before| &*before.protocol))
     }
@@ -93,6 +100,9 @@ impl Args {
             data.display()
         );
         let finished = match &*info.benchmark {
+            _ if release::holds_release_gold(&data, &info) => {
+                release::rescore(&self.run, &info, &data, out, &self.scoring, console).await?
+            }
             "spreadsheet" => {
                 let (scoring, dataset) =
                     (self.scoring.spreadsheet(before)?, env_spreadsheet::load_dataset(data)?);

@@ -33,7 +33,7 @@ pub(crate) struct ModelFlags {
     max_output_tokens: Option<NonZeroU32>,
     /// How long a request may stay silent before it is retried
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = super::seconds)]
-    stall_timeout: Duration,
+    pub(crate) stall_timeout: Duration,
 }
 
 impl ModelFlags {
