@@ -95,9 +95,7 @@ impl Desk {
     }
 
     pub(crate) fn spawn(&self, arguments: &str) -> Running {
-        Running(
-            self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
-        )
+        Running::of(&mut self.command(arguments))
     }
 
     pub(crate) fn rows(&self, run: &str) -> Vec<Value> {
@@ -160,6 +158,12 @@ impl Desk {
 
 /// A process that is killed if the test ends first.
 pub(crate) struct Running(pub(crate) Child);
+
+impl Running {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
