@@ -1,55 +1,46 @@
 //! CPU time to score each Verified gold workbook against itself, beside SkillOpt's evaluator.
 //!
-//! ```text
-//! ROLLOUT_TEST_DATA=DIR ROLLOUT_PEER_PYTHON=EXE cargo bench -p rollout-benches --bench scoring
-//! ```
-//!
-//! `EXE` is a Python with skillopt 0.2.0. Without it, only our side is measured. Both files of each
-//! pair are opened, unpacked and parsed, and nothing is kept from one pair to the next.
+//! Both files of each pair are opened, unpacked and parsed, and nothing is kept from one pair to the next.
 
+use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use calamine::{Reader, Xlsx};
 use env_spreadsheet::{AnswerKey, AnswerPosition, Area, Protocol, score_workbook};
-use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 
+use crate::bench::{cpu_seconds, median, peer_python, stdout, test_data};
+use crate::row::Row;
+
 const ROUNDS: usize = 5;
-const REQUIRED_RATIO: f64 = 60.0;
 
 struct Pair {
     gold: PathBuf,
     position: AnswerPosition,
 }
 
-fn main() -> Result<()> {
-    let data =
-        env::var_os("ROLLOUT_TEST_DATA").context("set ROLLOUT_TEST_DATA to the data folder")?;
-    let pairs = pairs(&Path::new(&data).join("spreadsheet/verified"))?;
-    println!("{} pairs; CPU seconds, ours the median of {ROUNDS} rounds", pairs.len());
-
+pub(crate) fn row() -> Result<Row> {
+    let pairs = pairs(&test_data()?.join("spreadsheet/verified"))?;
     let (corrected, _) = ours(&pairs, Protocol::Corrected)?;
-    println!("rollout, corrected protocol  {corrected:8.3}");
     let (seconds, passed) = ours(&pairs, Protocol::Skillopt)?;
-    println!("rollout, skillopt protocol   {seconds:8.3}");
     let (calamine, refused) = calamine_alone(&pairs)?;
-    println!("calamine, reading only       {calamine:8.3}  (workbooks refused: {refused})");
+    eprintln!("under the corrected protocol: {corrected:.2} s");
+    eprintln!("calamine's reader alone: {calamine:.2} s, and it refuses {refused}");
 
-    let Some(python) = env::var_os("ROLLOUT_PEER_PYTHON") else {
-        println!("set ROLLOUT_PEER_PYTHON to compare with SkillOpt");
-        return Ok(());
-    };
-    let peer = peer(Path::new(&python), &pairs)?;
+    let peer = peer(&peer_python("ROLLOUT_PEER_PYTHON")?, &pairs)?;
     ensure!(peer["passed"] == json!(passed), "SkillOpt's verdicts differ from ours");
     let peer = peer["seconds"].as_f64().context("the peer gave no time")?;
-    let ratio = peer / seconds;
-    println!("SkillOpt                     {peer:8.3}  ({ratio:.0} times ours)");
-    ensure!(ratio >= REQUIRED_RATIO, "scoring must be {REQUIRED_RATIO} times faster");
-    Ok(())
+    Ok(Row {
+        work: "Scoring 400 workbook pairs, CPU time",
+        ours: format!("{seconds:.2} s"),
+        beside: format!("SkillOpt {peer:.1} s"),
+        result: format!("{:.0}× faster", peer / seconds),
+        target: "60× faster",
+        met: peer / seconds >= 60.0,
+    })
 }
 
 fn pairs(root: &Path) -> Result<Vec<Pair>> {
@@ -70,11 +61,6 @@ fn pairs(root: &Path) -> Result<Vec<Pair>> {
     tasks.iter().map(pair).collect()
 }
 
-fn cpu_seconds() -> f64 {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
 fn ours(pairs: &[Pair], protocol: Protocol) -> Result<(f64, Vec<bool>)> {
     let mut times = Vec::new();
     let mut passed = Vec::new();
@@ -88,8 +74,7 @@ fn ours(pairs: &[Pair], protocol: Protocol) -> Result<(f64, Vec<bool>)> {
         }
         times.push(cpu_seconds() - start);
     }
-    times.sort_by(f64::total_cmp);
-    Ok((times[ROUNDS / 2], passed))
+    Ok((median(times), passed))
 }
 
 /// The least that a scorer built on calamine's reader would do: stream the scored sheets down to
@@ -123,12 +108,7 @@ fn peer(python: &Path, pairs: &[Pair]) -> Result<Value> {
     let mut input = tempfile::tempfile()?;
     input.write_all(pairs.iter().map(work).collect::<Value>().to_string().as_bytes())?;
     input.rewind()?;
-    let output = Command::new(python)
-        .args(["-c", include_str!("scoring_peer.py")])
-        .stdin(input)
-        .stderr(Stdio::inherit())
-        .output()
-        .with_context(|| format!("starting {}", python.display()))?;
-    ensure!(output.status.success(), "the peer failed: {}", output.status);
-    Ok(serde_json::from_slice(&output.stdout)?)
+    let output =
+        stdout(Command::new(python).args(["-c", include_str!("scoring_peer.py")]).stdin(input))?;
+    Ok(serde_json::from_str(&output)?)
 }

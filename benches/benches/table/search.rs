@@ -1,22 +1,19 @@
 //! OfficeQA's `grep` over a corpus of the real one's size, against SkillOpt's tool and ripgrep.
 //!
-//! ```text
-//! ROLLOUT_TEST_DATA=data ROLLOUT_PEER_PYTHON=venv/bin/python cargo bench --bench corpus_search
-//! ```
-//!
-//! The corpus is 460 MB of copies of the test bulletins, in the page cache. A peer that is not at
-//! hand is left out. Memory and the processor time of `rg` are read from `/proc`.
+//! The corpus is 460 MB of copies of the test bulletins, in the page cache.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use env_officeqa::{Mode, OfficeQa, Question};
 use rollout_core::{Context, Env, Step, ToolCall, Turn};
-use rustix::time::{ClockId, clock_gettime};
 use serde_json::json;
+
+use crate::bench::{median, peer_python, stdout, test_data};
+use crate::row::Row;
 
 const CORPUS_BYTES: u64 = 460_000_000;
 /// None is in the corpus: rare letters, common words, and a figure.
@@ -24,16 +21,11 @@ const PATTERNS: [&str; 3] = ["zyzzyva", "total receipts from lunar mining", "1,2
 const REPEATS: usize = 9;
 const CROWD: usize = 64;
 
-#[derive(Clone, Copy)]
-struct Cost {
-    wall: f64,
-    cpu: f64,
-}
-
 #[tokio::main]
-async fn main() -> Result<()> {
-    let data = env::var_os("ROLLOUT_TEST_DATA").context("set ROLLOUT_TEST_DATA")?;
-    let bulletins = Path::new(&data).join("officeqa/bulletins");
+pub(crate) async fn row() -> Result<Row> {
+    // Forgets the peak memory of earlier rows.
+    fs::write("/proc/self/clear_refs", "5")?;
+    let bulletins = test_data()?.join("officeqa/bulletins");
     let folder = tempfile::tempdir()?;
     let corpus = folder.path();
 
@@ -44,7 +36,7 @@ async fn main() -> Result<()> {
         let env = OfficeQa::builder(Mode::Tools).docs(corpus).build()?;
         let indexed = started.elapsed();
         find_nothing(&env, PATTERNS[0]).await?;
-        println!(
+        eprintln!(
             "{} MB in {files} files: indexed in {indexed:.1?}, peak memory {}",
             bytes / 1_000_000,
             peak_memory()
@@ -52,34 +44,31 @@ async fn main() -> Result<()> {
     }
 
     let env = OfficeQa::builder(Mode::Tools).docs(corpus).build()?;
+    let mut results = Vec::new();
     for pattern in PATTERNS {
-        println!("\ngrep {pattern:?}");
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        let (mut ours, mut rg) = (Vec::new(), Vec::new());
         // In turns, so that a busy machine slows both alike.
         for _ in 0..REPEATS {
             ours.push(find_nothing(&env, pattern).await?);
-            theirs.extend(ripgrep(corpus, pattern)?);
+            rg.push(ripgrep(corpus, pattern)?);
         }
-        let ours = median(&ours).context("no repeats")?;
-        let costs = [
-            ("Rollout", Some(ours)),
-            ("rg -iF", median(&theirs)),
-            ("SkillOpt", skillopt(corpus, pattern)?),
-        ];
-        for (name, cost) in costs {
-            let Some(Cost { wall, cpu }) = cost else {
-                println!("  {name:9} not at hand");
-                continue;
-            };
-            let (wall_ms, cpu_ms) = (wall * 1e3, cpu * 1e3);
-            println!(
-                "  {name:9} {wall_ms:6.0} ms ({:5.2}x ours), processor {cpu_ms:6.0} ms ({:5.2}x)",
-                wall / ours.wall,
-                cpu / ours.cpu
-            );
-        }
+        let (ours, rg, skillopt) = (median(ours), median(rg), skillopt(corpus, pattern)?);
+        eprintln!("{pattern:?}: Rollout {ours:.0} ms, rg {rg:.0} ms, SkillOpt {skillopt:.0} ms");
+        results.push((ours, rg, skillopt));
     }
-    crowd(&env).await
+    let worst_step = crowd(&env).await?;
+    let met =
+        results.iter().all(|(ours, rg, skillopt)| ours / rg <= 1.5 && skillopt / ours >= 10.0);
+    results.sort_by(|a, b| (b.0 / b.1).total_cmp(&(a.0 / a.1)));
+    let (ours, rg, skillopt) = results[0];
+    Ok(Row {
+        work: "Corpus search over 460 MB, our worst of three patterns",
+        ours: format!("{ours:.0} ms"),
+        beside: format!("`rg -iF` {rg:.0} ms; SkillOpt {skillopt:.0} ms"),
+        result: format!("{:.2}× `rg`; {:.0}× faster than SkillOpt", ours / rg, skillopt / ours),
+        target: "1.5× `rg`; 10× faster",
+        met: met && worst_step < Duration::from_millis(100),
+    })
 }
 
 /// Copies bulletins into `corpus` until it holds `bytes`, and counts its files.
@@ -108,41 +97,30 @@ async fn call(env: &OfficeQa, tool: &str, arguments: serde_json::Value) -> Resul
     }
 }
 
-async fn find_nothing(env: &OfficeQa, pattern: &str) -> Result<Cost> {
-    let cpu = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
-    let (started, cpu_before) = (Instant::now(), cpu());
+/// In milliseconds, as are the peers.
+async fn find_nothing(env: &OfficeQa, pattern: &str) -> Result<f64> {
+    let started = Instant::now();
     let seen = call(env, "grep", json!({"pattern": pattern, "path": "."})).await?;
     ensure!(seen == "[no matches]", "{pattern:?} is in the corpus");
-    Ok(Cost { wall: started.elapsed().as_secs_f64(), cpu: (cpu() - cpu_before).as_secs_f64() })
+    Ok(started.elapsed().as_secs_f64() * 1e3)
 }
 
-fn ripgrep(corpus: &Path, pattern: &str) -> Result<Option<Cost>> {
-    let (started, cpu_before) = (Instant::now(), children_cpu());
-    let Ok(output) = Command::new("rg").args(["--no-config", "-iF", pattern]).arg(corpus).output()
-    else {
-        return Ok(None);
-    };
-    ensure!(
-        output.status.code() == Some(1),
-        "rg did not come back empty-handed: {}",
-        output.status
-    );
-    Ok(Some(Cost { wall: started.elapsed().as_secs_f64(), cpu: children_cpu() - cpu_before }))
+fn ripgrep(corpus: &Path, pattern: &str) -> Result<f64> {
+    let started = Instant::now();
+    let status = Command::new("rg").args(["--no-config", "-iF", pattern]).arg(corpus).status();
+    let status = anyhow::Context::context(status, "starting rg")?;
+    ensure!(status.code() == Some(1), "rg did not come back empty-handed: {status}");
+    Ok(started.elapsed().as_secs_f64() * 1e3)
 }
 
-fn skillopt(corpus: &Path, pattern: &str) -> Result<Option<Cost>> {
-    let Some(python) = env::var_os("ROLLOUT_PEER_PYTHON") else { return Ok(None) };
-    let output = Command::new(python)
-        .args(["-c", include_str!("corpus_search_peer.py"), pattern])
-        .arg(corpus)
-        .output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let (wall, cpu) = serde_json::from_slice(&output.stdout)?;
-    Ok(Some(Cost { wall, cpu }))
+fn skillopt(corpus: &Path, pattern: &str) -> Result<f64> {
+    let mut python = Command::new(peer_python("ROLLOUT_PEER_PYTHON")?);
+    python.args(["-c", include_str!("search_peer.py"), pattern]).arg(corpus);
+    Ok(stdout(&mut python)?.trim().parse::<f64>()? * 1e3)
 }
 
-/// Times another episode's steps for as long as a crowd searches the whole corpus.
-async fn crowd(env: &OfficeQa) -> Result<()> {
+/// Times another episode's steps for as long as a crowd searches the whole corpus, and gives the slowest.
+async fn crowd(env: &OfficeQa) -> Result<Duration> {
     let started = Instant::now();
     let search = |_| {
         let env = env.clone();
@@ -165,33 +143,17 @@ async fn crowd(env: &OfficeQa) -> Result<()> {
         search.await??;
     }
     steps.sort();
-    println!(
+    eprintln!(
         "\n{CROWD} searches at once: {:.1?}, peak memory {}",
         started.elapsed(),
         peak_memory()
     );
     let (median, worst) = (steps[steps.len() / 2], steps[steps.len() - 1]);
-    println!(
+    eprintln!(
         "{} steps of other episodes meanwhile: median {median:.1?}, worst {worst:.1?}",
         steps.len()
     );
-    Ok(())
-}
-
-fn median(costs: &[Cost]) -> Option<Cost> {
-    let middle = |part: fn(&Cost) -> f64| {
-        let mut values: Vec<_> = costs.iter().map(part).collect();
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied()
-    };
-    Some(Cost { wall: middle(|cost| cost.wall)?, cpu: middle(|cost| cost.cpu)? })
-}
-
-/// In seconds, to a hundredth.
-fn children_cpu() -> f64 {
-    let stat = fs::read_to_string("/proc/self/stat").unwrap_or_default();
-    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-    fields.skip(13).take(2).flat_map(str::parse::<f64>).sum::<f64>() / 100.0
+    Ok(worst)
 }
 
 fn peak_memory() -> String {

@@ -1,29 +1,24 @@
 //! Time for each workbook on one warm engine, beside starting LibreOffice for each.
 //!
-//! ```text
-//! ROLLOUT_TEST_DATA=DIR cargo bench -p rollout-benches --bench recalculation
-//! ```
-//!
 //! The workbooks are every tenth gold file of Verified. Our time includes starting the engine and
 //! its confinement. The other side is `soffice --convert-to xlsx`, unconfined and with its profile
 //! already made. Both do one workbook at a time.
 
+use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use env_spreadsheet::{CaseFile, LibreOffice, Recalculator, load_dataset};
 use rollout_sandbox::Sandbox;
 
-const REQUIRED_RATIO: f64 = 5.0;
+use crate::bench::test_data;
+use crate::row::Row;
 
 #[tokio::main]
-async fn main() -> Result<()> {
-    let data =
-        env::var_os("ROLLOUT_TEST_DATA").context("set ROLLOUT_TEST_DATA to the data folder")?;
-    let dataset = load_dataset(Path::new(&data).join("spreadsheet/verified"))?;
+pub(crate) async fn row() -> Result<Row> {
+    let dataset = load_dataset(test_data()?.join("spreadsheet/verified"))?;
     let golds = dataset.iter().flat_map(|(_, gold)| gold.workbooks());
     let workbooks: Vec<_> = golds.step_by(10).map(CaseFile::path).collect();
     let office = LibreOffice::find()?;
@@ -39,12 +34,15 @@ async fn main() -> Result<()> {
     }
     let warm = start.elapsed().as_secs_f64() / workbooks.len() as f64;
 
-    let ratio = cold / warm;
-    println!("{version}, {} workbooks; wall seconds for each", workbooks.len());
-    println!("one warm engine   {warm:6.3}  (with its share of a {starting:.2} s start)");
-    println!("started for each  {cold:6.3}  ({ratio:.1} times ours)");
-    ensure!(ratio >= REQUIRED_RATIO, "a warm engine must be {REQUIRED_RATIO} times faster");
-    Ok(())
+    eprintln!("{version} started in {starting:.2} s, and calculated {} workbooks", workbooks.len());
+    Ok(Row {
+        work: "Recalculating a workbook, wall time",
+        ours: format!("{warm:.3} s"),
+        beside: format!("starting LibreOffice for each {cold:.2} s"),
+        result: format!("{:.1}× faster", cold / warm),
+        target: "5× faster",
+        met: cold / warm >= 5.0,
+    })
 }
 
 /// Seconds to convert them all.

@@ -1,0 +1,45 @@
+//! Rollout beside its peers, each row measured back to back on the same work.
+//!
+//! `benches/run [ROW...]` sets the peers up and runs this. The table goes to standard output, and
+//! details to standard error. A missed target fails the command.
+
+mod bench;
+mod episodes;
+mod recalculation;
+mod replay;
+mod row;
+mod scoring;
+mod search;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::row::{HEADER, Row};
+
+type Measure = fn() -> Result<Row>;
+
+const ROWS: [(&str, Measure); 7] = [
+    ("replay", replay::row),
+    ("scoring", scoring::row),
+    ("cpu", episodes::cpu_row),
+    ("concurrency", episodes::concurrency_row),
+    ("search", search::row),
+    ("recalculation", recalculation::row),
+    ("scale", episodes::scale_row),
+];
+
+fn main() -> Result<()> {
+    let names = ROWS.map(|(name, _)| name);
+    let asked: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    ensure!(asked.iter().all(|name| names.contains(&&**name)), "the rows are {}", names.join(", "));
+    let mut rows = Vec::new();
+    for (name, measure) in ROWS {
+        if asked.is_empty() || asked.iter().any(|asked| asked == name) {
+            eprintln!("== {name}");
+            rows.push(measure().with_context(|| format!("the row `{name}`"))?);
+        }
+    }
+    println!("{HEADER}");
+    rows.iter().for_each(|row| println!("{row}"));
+    ensure!(rows.iter().all(|row| row.met), "a target is missed");
+    Ok(())
+}

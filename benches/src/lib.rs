@@ -1,1 +1,0 @@
-//! Rollout's benchmarks.
