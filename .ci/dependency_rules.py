@@ -1,0 +1,42 @@
+"""Fails if a crate depends on what it must not, or holds `unsafe` outside the sandbox."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ENVS = {"env-spreadsheet", "env-officeqa"}
+OURS = {path.name for path in Path("crates").iterdir()}
+# By crate: what must not be among its dependencies, direct or not.
+BARRED = {
+    "rollout-core": OURS | {"reqwest", "hyper", "calamine", "rust_xlsxwriter"},
+    "llm-client": ENVS | {"calamine", "rollout-sandbox"},
+    "env-spreadsheet": ENVS | {"llm-client", "reqwest"},
+    "env-officeqa": ENVS | {"llm-client", "calamine"},
+    "release-guard": ENVS | {"llm-client", "calamine"},
+    "rollout-sandbox": ENVS | {"llm-client", "calamine"},
+    "rollout-report": ENVS | {"llm-client", "calamine"},
+}
+
+
+def dependencies(crate: str) -> set[str]:
+    command = ["cargo", "tree", "--locked", "-p", crate, "-e", "normal", "--prefix", "none"]
+    tree = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return {line.split()[0] for line in tree.splitlines()} - {crate}
+
+
+def main() -> None:
+    problems = []
+    for crate, barred in BARRED.items():
+        found = dependencies(crate)
+        problems += [f"{crate} must not depend on {name}" for name in sorted(found & barred)]
+        if crate != "rollout-core" and "rollout-core" not in found:
+            problems.append(f"{crate} must depend on rollout-core")
+    for source in Path("crates").glob("*/src/**/*.rs"):
+        if source.parts[1] != "rollout-sandbox" and re.search(r"\bunsafe_code\b", source.read_text()):
+            problems.append(f"{source} must not allow unsafe code")
+    if problems:
+        sys.exit("\n".join(problems))
+
+
+main()
