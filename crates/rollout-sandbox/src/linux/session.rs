@@ -79,6 +79,13 @@ impl Session {
         Ok((members.len(), members.iter().map(|member| member.threads.saturating_sub(1)).sum()))
     }
 
+    /// How long the leader has been ready to run while other processes had the cores.
+    pub(super) fn waited_for_a_core(&self) -> Duration {
+        let stats = fs::read_to_string(format!("/proc/{}/schedstat", self.leader));
+        let nanoseconds = stats.ok().and_then(|stats| stats.split(' ').nth(1)?.parse().ok());
+        Duration::from_nanos(nanoseconds.unwrap_or(0))
+    }
+
     pub(super) fn memory_exceeds(&self, limit: u64) -> bool {
         let members = self.members().unwrap_or_default();
         // An upper bound first: the exact figure makes the kernel walk every page.

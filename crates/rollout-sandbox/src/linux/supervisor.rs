@@ -26,6 +26,8 @@ use crate::{Error, Limit, Limits};
 const REPORT_TIMEOUT: Duration = Duration::from_secs(60);
 const MEMORY_PERIOD: Duration = Duration::from_millis(100);
 const DISK_PERIOD: Duration = Duration::from_millis(500);
+/// In time limits. It needs a bound, since a child can keep the cores busy itself.
+const MOST_WAITING: u32 = 3;
 
 #[derive(Debug)]
 pub(super) struct Verdict {
@@ -166,12 +168,12 @@ impl Watch {
         started: Instant,
     ) -> io::Result<Option<Limit>> {
         let Limits { time, memory, folder_size, processes, .. } = self.limits;
-        let (mut memory_due, mut disk_due) = (MEMORY_PERIOD, DISK_PERIOD);
+        let (mut time_due, mut memory_due, mut disk_due) = (time, MEMORY_PERIOD, DISK_PERIOD);
         loop {
             let listener = calls.as_ref().map(|calls| calls.listener.as_fd());
             let [exited, stopped, called] = wait(
                 [exited.as_ref().map(AsFd::as_fd), Some(self.stop.event()), listener],
-                time.min(memory_due).saturating_sub(started.elapsed()),
+                time_due.min(memory_due).saturating_sub(started.elapsed()),
             )?;
             if !(exited | stopped).is_empty() {
                 return Ok(None);
@@ -185,8 +187,13 @@ impl Watch {
             }
 
             let now = started.elapsed();
-            if now >= time {
-                return Ok(Some(Limit::Time));
+            if now >= time_due {
+                // A busy machine must not turn a right answer into a wrong one.
+                let waited = session.waited_for_a_core().min(time.saturating_mul(MOST_WAITING));
+                time_due = time.saturating_add(waited);
+                if now >= time_due {
+                    return Ok(Some(Limit::Time));
+                }
             }
             if now >= memory_due {
                 if session.memory_exceeds(memory) {

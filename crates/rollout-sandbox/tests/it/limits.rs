@@ -136,3 +136,17 @@ for pool in (futures.ThreadPoolExecutor(8), futures.ProcessPoolExecutor(2), mult
 asyncio.run(asyncio.sleep(0))";
     Bench::new().await.passes_both_ways(source).await;
 }
+
+#[tokio::test]
+async fn waiting_for_a_core_is_not_held_against_a_script() {
+    // Its rivals leave it about half a core, and it ends just after the limit.
+    let source = "import os, time
+for _ in range(2 * len(os.sched_getaffinity(0))):
+    if os.fork() == 0:
+        while True: pass
+started = time.monotonic()
+while time.monotonic() - started < 1.1: pass";
+    let limits = Limits::default().time(Duration::from_secs(1)).processes(4096);
+    let finished = Bench::new().await.limited(source, limits).await;
+    assert!(finished.exit.success(), "{:?}", finished.exit);
+}
