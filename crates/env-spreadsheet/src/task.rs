@@ -132,6 +132,17 @@ pub(crate) struct Notes {
 }
 
 impl SpreadsheetGold {
+    /// Gold that belongs to no dataset, from its workbooks by case number. With
+    /// [`SpreadsheetOutput::from_workbooks`](crate::SpreadsheetOutput::from_workbooks), it lets
+    /// the evaluator score any workbook, recalculation included.
+    pub fn from_workbooks(
+        position: AnswerPosition,
+        workbooks: impl IntoIterator<Item = (u32, PathBuf)>,
+    ) -> Self {
+        let workbooks = workbooks.into_iter().map(|(case, path)| CaseFile { case, path }).collect();
+        Self { position, workbooks, defect: None, notes: Notes::default() }
+    }
+
     /// The cells that are scored.
     pub fn position(&self) -> &AnswerPosition {
         &self.position
