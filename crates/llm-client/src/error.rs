@@ -5,9 +5,11 @@ use std::fmt;
 use std::time::Duration;
 
 use rollout_core::Fault;
+use serde::{Deserialize, Serialize};
 
 /// The class of a [`ModelError`], which decides what becomes of the episode and the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The conversation does not fit the model's context. The episode ends and is scored.

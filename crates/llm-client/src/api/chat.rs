@@ -5,12 +5,12 @@ use rollout_core::{Finish, Opening, Turn, Usage};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Decoder, Progress, Reply, Template, add_call, arguments_text, data_url, openai_usage,
-    parse_object, raw, seal,
+    Decoder, Progress, Reply, add_call, arguments_text, data_url, openai_usage, parse_object, raw,
+    seal,
 };
 use crate::json::{append, is_blank, items, overlay, text};
 use crate::provider::{ModelId, Provider, is_under};
-use crate::{MaxTokensField, ModelError, Profile, Request};
+use crate::{ErrorKind, MaxTokensField, ModelError, Profile, Request};
 
 const TAG: &str = "chat";
 const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
@@ -18,6 +18,40 @@ const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 const NOT_ECHOED: [&str; 5] = ["role", "annotations", "channel", "index", "token_id"];
 /// Finish reasons that mean that the server gave up.
 const FAILURES: [&str; 4] = ["error", "abort", "network_error", "insufficient_system_resource"];
+
+/// For a [`Model`](crate::Model) that speaks OpenAI's chat form without HTTP.
+///
+/// ```
+/// use llm_client::Request;
+/// use rollout_core::{Conversation, Opening};
+/// use serde_json::json;
+///
+/// let conversation = Conversation::new(Opening::new("", "2 + 2?"));
+/// let request = Request::new(&conversation);
+/// assert_eq!(request.to_chat()["messages"], json!([{"role": "user", "content": "2 + 2?"}]));
+/// assert_eq!(request.read_chat(json!({"choices": [{"message": {"content": "4"}}]}))?.text, "4");
+/// assert!(request.read_chat(json!({"text": "4"})).is_err());
+/// # Ok::<(), llm_client::ModelError>(())
+/// ```
+impl Request<'_> {
+    /// An object of `messages`, `tools` and, if there is one, `seed`.
+    pub fn to_chat(self) -> Value {
+        let mut body = json!({});
+        body["tools"] = write(&mut body, false, self).into();
+        body
+    }
+
+    /// The turn in a chat completion that answers this request.
+    pub fn read_chat(self, completion: Value) -> Result<Turn, ModelError> {
+        let mut reader = Box::new(Reader::new(self.conversation.exchanges.len()));
+        let has_message = completion["choices"][0]["message"].is_object();
+        reader.whole(completion);
+        match reader.finish(u64::MAX)? {
+            Reply::Turn(turn) if has_message => Ok(turn),
+            _ => Err(ModelError::new(ErrorKind::Internal, "the completion holds no message")),
+        }
+    }
+}
 
 /// Sets the fixed fields, and returns the name of the output limit.
 pub(super) fn configure(
@@ -44,8 +78,8 @@ pub(super) fn configure(
 }
 
 /// Adds the conversation, and returns the tools.
-pub(super) fn write(body: &mut Value, template: &Template, request: Request<'_>) -> Vec<Value> {
-    let (opening, gemini) = (&request.conversation.opening, template.gemini);
+pub(super) fn write(body: &mut Value, gemini: bool, request: Request<'_>) -> Vec<Value> {
+    let opening = &request.conversation.opening;
     let mut messages = Vec::new();
     if !opening.system.is_empty() {
         messages.push(json!({"role": "system", "content": opening.system}));

@@ -81,7 +81,7 @@ impl Template {
     pub(crate) fn body(&self, request: Request<'_>, paused: Option<&Paused>) -> Vec<u8> {
         let mut body = self.fields.clone();
         let tools = match self.id.api {
-            Api::Chat => chat::write(&mut body, self, request),
+            Api::Chat => chat::write(&mut body, self.gemini, request),
             Api::Responses => responses::write(&mut body, self, request.conversation),
             Api::Messages => messages::write(&mut body, self, request.conversation, paused),
         };
