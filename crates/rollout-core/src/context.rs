@@ -53,6 +53,12 @@ impl Context {
         self.clock.left()
     }
 
+    /// Gives back working time that an outage took within a [`request`](Self::request) that
+    /// succeeded, as when a command-line agent retried by itself.
+    pub fn refund(&self, time: Duration) {
+        self.clock.refund(time);
+    }
+
     /// Awaits something that is not the agent's work, such as a free core, with the clock stopped.
     pub async fn wait<T>(&self, queue: impl Future<Output = T>) -> T {
         let _pause = self.clock.pause();

@@ -1,5 +1,6 @@
 //! The benchmark's side of an episode.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -149,11 +150,25 @@ pub struct Workspace {
     pub folder: PathBuf,
     /// Further paths that it may read.
     pub readable: Vec<PathBuf>,
+    /// Environment variables for its commands, such as a `PATH` that leads to the right Python.
+    pub variables: Vec<(OsString, OsString)>,
+    /// The most time for one try, which is one turn of the episode.
+    pub try_time: Option<Duration>,
 }
 
 impl Workspace {
     /// A workspace of one folder.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), readable: Vec::new() }
+        Self { folder: folder.into(), readable: Vec::new(), variables: Vec::new(), try_time: None }
+    }
+
+    /// The names and texts of the files in which an agent finds its task and its skill.
+    pub fn briefing(task: &str, skill: Option<&str>) -> Vec<(&'static str, String)> {
+        let skill = skill.map(|text| {
+            let head = "name: skillopt-target\ndescription: Guidance for the task in task.md.";
+            let file = format!("---\n{head}\n---\n\n# Skill\n\n## Dynamic Guidance\n\n{text}\n");
+            (".agents/skills/skillopt-target/SKILL.md", file)
+        });
+        [("task.md", format!("{task}\n"))].into_iter().chain(skill).collect()
     }
 }

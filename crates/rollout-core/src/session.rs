@@ -98,6 +98,19 @@ impl<'a> Session<'a> {
 
     /// Journals a turn, has the episode answer it, and adds both to the conversation.
     pub async fn submit(&mut self, turn: Turn) -> Result<(), Fault> {
+        let turn = self.record(turn).await?;
+        self.answer(turn).await
+    }
+
+    /// Journals a turn that was cut short, and ends the episode without having it answered.
+    pub async fn stop_with(&mut self, turn: Turn, stop: Stop) -> Result<(), Fault> {
+        let turn = self.record(turn).await?;
+        self.conversation.push(turn, Vec::new());
+        self.stop(stop);
+        Ok(())
+    }
+
+    async fn record(&mut self, turn: Turn) -> Result<Turn, Fault> {
         if !self.is_open() {
             return Err(Fault::task("the agent gave a turn after the episode's end"));
         }
@@ -109,7 +122,7 @@ impl<'a> Session<'a> {
             worked_ms: self.worked_ms(),
         };
         self.context.wait(self.recorder.write(event)).await?;
-        self.answer(turn).await
+        Ok(turn)
     }
 
     /// Ends the episode for a reason that only the agent can see, such as a full context.
