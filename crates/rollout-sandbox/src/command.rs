@@ -3,6 +3,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use rollout_core::Workspace;
 use tokio::process::{ChildStdin, ChildStdout};
 
 use crate::{Error, Finished, Limits, Python, platform};
@@ -112,6 +113,15 @@ impl Command {
         self.env(name, value)
     }
 
+    /// Where a command-line agent has the folder, readable paths and environment that this
+    /// command would have.
+    pub(crate) fn into_workspace(self) -> Workspace {
+        let mut workspace = Workspace::new(&self.folder);
+        workspace.readable = self.readable_paths().map(Path::to_owned).collect();
+        workspace.variables = self.environment().into_iter().collect();
+        workspace
+    }
+
     pub(crate) fn readable_paths(&self) -> impl Iterator<Item = &Path> {
         let own = self.readable.iter().map(PathBuf::as_path);
         own.chain(self.python.iter().flat_map(Python::readable))
@@ -172,7 +182,7 @@ impl Child {
 
     /// Kills it, and waits until everything that it started is gone.
     pub async fn kill(self) -> Result<Finished, Error> {
-        self.0.stop();
+        self.0.stopper()();
         self.wait().await
     }
 }

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use rollout_core::Fault;
+
 /// Why a child got no fair run. A child's own failure is a [`Finished`](crate::Finished).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -60,6 +62,17 @@ impl Error {
                     || OUT_OF_DESCRIPTORS.contains(&cause.raw_os_error())
             }
             _ => false,
+        }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        match &error {
+            _ if error.is_transient() => Self::transient(error),
+            Error::Io { action, cause } => Self::io(format!("cannot {action}"), cause),
+            Error::Invalid(_) => Self::task(error),
+            _ => Self::fatal(error),
         }
     }
 }

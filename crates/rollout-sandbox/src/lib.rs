@@ -3,7 +3,8 @@
 //! A child of a [`Sandbox`] can read system libraries and use its own folder. It has no keys, no
 //! network and no sight of other files; its [`Limits`] are enforced; and nothing that it starts
 //! outlives it or this process. A [`Runner`] keeps one [`Python`] warm, with openpyxl and pandas
-//! loaded, and forks such a child for each [`Script`].
+//! loaded, and forks such a child for each [`Script`]. A [`CommandAgent`] has Codex or Claude Code
+//! drive episodes as such a child, with the network and its own key.
 //!
 //! Whatever a child does, crashes and spent limits included, is an `Ok(`[`Finished`]`)`. An
 //! [`Error`] means that the child got no fair run.
@@ -33,6 +34,7 @@
     allow(dead_code, unreachable_code, unused_variables, reason = "no child can be started")
 )]
 
+mod agent;
 mod command;
 mod error;
 mod finished;
@@ -49,6 +51,7 @@ mod scratch;
 )]
 mod platform;
 
+pub use agent::{CommandAgent, CommandAgentBuilder, Program};
 pub use command::{Child, Command};
 pub use error::{Error, FileError};
 pub use finished::{Captured, Exit, Finished};

@@ -37,7 +37,9 @@ impl Process {
     pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
         match *self {}
     }
-    pub(crate) fn stop(&self) {}
+    pub(crate) fn stopper(&self) -> fn() {
+        match *self {}
+    }
     pub(crate) async fn wait(self) -> Result<Finished, Error> {
         match self {}
     }
@@ -77,6 +79,12 @@ pub(crate) fn create_file(_: &Path, name: &Path) -> Result<File, FileError> {
 pub(crate) fn open_file(folder: &Path, name: &Path, _: u64) -> Result<File, FileError> {
     create_file(folder, name)
 }
+
+pub(crate) fn symlink(_: std::path::PathBuf, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn unlock_folder(_: &Path) {}
 
 pub(crate) fn write_program(_: &Path, _: &str) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rollout_core::Workspace;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::platform::{self, Warm};
@@ -91,6 +92,13 @@ impl Runner {
         // Loading counts as queueing. If it fails, the slot's run says so.
         let _ = self.ready().await;
         Slot { runner: self.clone(), _permit: permit }
+    }
+
+    /// A workspace in `folder` whose `python` is this interpreter, with these
+    /// [`global`](Command::global)s. The runner must outlive its use.
+    pub fn workspace(&self, folder: &Path, globals: &[(&str, &Path)]) -> Workspace {
+        let shell = Command::new("bash", folder).python(&self.python);
+        globals.iter().fold(shell, |shell, (name, path)| shell.global(name, path)).into_workspace()
     }
 
     /// The sandbox that children run in.

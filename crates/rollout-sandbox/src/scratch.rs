@@ -24,6 +24,16 @@ struct Removal {
 }
 
 impl Scratch {
+    /// A new, empty folder, for a caller who prepares a child's files but starts no child.
+    pub async fn create() -> Result<Self, Error> {
+        unblock(|| {
+            let root = Arc::new(Root::new()?);
+            root.sweep();
+            Self::new(root)
+        })
+        .await
+    }
+
     pub(crate) fn new(root: Arc<Root>) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix("").tempdir_in(root.path());
         let path = folder.doing(format_args!("make a folder in {}", root.path().display()))?.keep();
@@ -46,6 +56,12 @@ impl Scratch {
         unblock(move || write(&folder, &name, &contents)).await
     }
 
+    /// Makes `name`, directly in a folder that no child has seen, a link to `target`.
+    pub async fn link(&self, name: &str, target: impl AsRef<Path>) -> Result<(), FileError> {
+        let (link, target) = (self.path.join(name), target.as_ref().to_owned());
+        unblock(move || platform::symlink(target, &link).map_err(fault(&link))).await
+    }
+
     /// Puts a writable copy of `source` in the folder, as [`write`](Self::write) does.
     pub async fn copy_in(
         &self,
@@ -66,13 +82,7 @@ impl Scratch {
     /// refused.
     pub async fn read(&self, name: impl AsRef<Path>, max_bytes: u64) -> Result<Vec<u8>, FileError> {
         let (folder, name) = (self.path.clone(), name.as_ref().to_owned());
-        unblock(move || {
-            let mut bytes = Vec::new();
-            let mut file = platform::open_file(&folder, &name, max_bytes)?.take(max_bytes);
-            file.read_to_end(&mut bytes).map_err(fault(&folder.join(name)))?;
-            Ok(bytes)
-        })
-        .await
+        unblock(move || read(&folder, &name, max_bytes)).await
     }
 
     /// Copies a file that [`read`](Self::read) would accept to `destination`, and gives its size.
@@ -114,6 +124,13 @@ impl Drop for Removal {
     fn drop(&mut self) {
         self.root.remove(&self.path);
     }
+}
+
+pub(crate) fn read(folder: &Path, name: &Path, max_bytes: u64) -> Result<Vec<u8>, FileError> {
+    let mut bytes = Vec::new();
+    let mut file = platform::open_file(folder, name, max_bytes)?.take(max_bytes);
+    file.read_to_end(&mut bytes).map_err(fault(&folder.join(name)))?;
+    Ok(bytes)
 }
 
 pub(crate) fn write(folder: &Path, name: &Path, contents: &[u8]) -> Result<(), FileError> {

@@ -116,7 +116,7 @@ fn refused(name: &Path, reason: &str) -> FileError {
 }
 
 /// Gives the owner full access to a folder. Does nothing to a link or a file.
-pub(super) fn unlock_folder(path: &Path) {
+pub(crate) fn unlock_folder(path: &Path) {
     if let Ok(handle) = rustix::fs::open(path, HANDLE | OFlags::DIRECTORY, Mode::empty()) {
         let _ = rustix::fs::chmod(descriptor_path(&handle), Mode::RWXU);
     }

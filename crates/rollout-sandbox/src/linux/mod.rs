@@ -21,11 +21,12 @@ mod watchdog;
 
 use std::num::NonZeroUsize;
 use std::os::fd::OwnedFd;
+pub(crate) use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::Error;
-pub(crate) use files::{create_file, open_file, write_program};
+pub(crate) use files::{create_file, open_file, unlock_folder, write_program};
 pub(crate) use process::Process;
 pub(crate) use root::Root;
 pub(crate) use warm::Warm;

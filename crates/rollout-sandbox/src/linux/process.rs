@@ -79,8 +79,10 @@ impl Process {
         self.child.stdout.take()
     }
 
-    pub(crate) fn stop(&self) {
-        self.supervisor.stop().now();
+    /// A call that kills it, even while it is being waited for.
+    pub(crate) fn stopper(&self) -> impl Fn() + Send + use<> {
+        let stop = self.supervisor.stop().clone();
+        move || stop.now()
     }
 
     pub(crate) async fn wait(mut self) -> Result<Finished, Error> {

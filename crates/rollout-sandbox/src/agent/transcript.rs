@@ -1,0 +1,142 @@
+//! What a program has reported of one try.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rollout_core::{Action, Finish, Turn, Usage};
+use serde_json::Value;
+
+use super::Secrets;
+use super::complaint::Complaint;
+
+/// Of each action's output, half from its head and half from its tail.
+const OUTPUT_KEPT: usize = 16 << 10;
+const MESSAGE: &str = "message";
+
+#[derive(Default)]
+pub(super) struct Transcript {
+    /// Whether the program has got as far as its first request.
+    pub(super) started: bool,
+    /// Whether the model has said anything.
+    pub(super) heard: bool,
+    /// Whether the program says that the try came to its proper end.
+    pub(super) completed: bool,
+    /// The last failure that it reported, unless the model has been heard since.
+    pub(super) complaint: Option<Complaint>,
+    /// Set by a line that reports a failed request: how long the program now waits.
+    pub(super) back_off: Option<Duration>,
+    pub(super) usage: Option<Usage>,
+    /// By reply, for a try that ends before the program has given a total.
+    pub(super) partial_usage: HashMap<String, Usage>,
+    pub(super) finish: Finish,
+    /// The latest message, which is the reply unless another follows.
+    text: String,
+    /// Where that message stands among the actions.
+    text_at: usize,
+    reasoning: String,
+    actions: Vec<Action>,
+    by_id: HashMap<String, usize>,
+}
+
+impl Transcript {
+    pub(super) fn hear(&mut self) {
+        (self.heard, self.complaint) = (true, None);
+    }
+
+    pub(super) fn say(&mut self, text: &str) {
+        self.hear();
+        if !text.trim().is_empty() && text != self.text {
+            self.file_message();
+            (self.text, self.text_at) = (text.to_owned(), self.actions.len());
+        }
+    }
+
+    pub(super) fn think(&mut self, text: &str) {
+        self.hear();
+        if !text.is_empty() {
+            self.reasoning.extend([text, "\n\n"]);
+        }
+    }
+
+    /// Notes an action. One whose id is known already is brought up to date.
+    pub(super) fn act(&mut self, id: &str, name: &str, input: String, output: String) {
+        self.hear();
+        let action = Action::new(name, input, output);
+        match self.by_id.get(id).filter(|_| !id.is_empty()) {
+            Some(&at) => self.actions[at] = action,
+            None => {
+                self.by_id.insert(id.to_owned(), self.actions.len());
+                self.actions.push(action);
+            }
+        }
+    }
+
+    pub(super) fn answer(&mut self, id: &str, output: String) {
+        if let Some(&at) = self.by_id.get(id) {
+            self.actions[at].output = output;
+        }
+    }
+
+    pub(super) fn has_acted(&self) -> bool {
+        !self.by_id.is_empty()
+    }
+
+    /// Makes the latest message one of the steps, in its place.
+    fn file_message(&mut self) {
+        if !self.text.is_empty() {
+            let message = Action::new(MESSAGE, std::mem::take(&mut self.text), "");
+            self.actions.insert(self.text_at, message);
+            if self.text_at + 1 < self.actions.len() {
+                self.by_id.values_mut().filter(|at| **at >= self.text_at).for_each(|at| *at += 1);
+            }
+        }
+    }
+
+    pub(super) fn hide(&mut self, secrets: &Secrets) {
+        let actions =
+            self.actions.iter_mut().flat_map(|a| [&mut a.name, &mut a.input, &mut a.output]);
+        let complaint = self.complaint.as_mut().map(|complaint| &mut complaint.message);
+        let texts =
+            [&mut self.text, &mut self.reasoning].into_iter().chain(actions).chain(complaint);
+        texts.for_each(|text| secrets.hide(text));
+    }
+
+    /// A try that was cut short has no reply: what it last said was said in passing.
+    pub(super) fn into_turn(mut self, is_whole: bool) -> Turn {
+        if !is_whole {
+            self.file_message();
+        }
+        self.actions.iter_mut().for_each(|action| shorten(&mut action.output, OUTPUT_KEPT));
+        let partial = self.partial_usage.into_values().reduce(|mut sum, more| {
+            sum += more;
+            sum
+        });
+        let mut turn = Turn::new(self.text);
+        turn.reasoning = Some(self.reasoning.trim().to_owned()).filter(|text| !text.is_empty());
+        (turn.actions, turn.finish) = (self.actions, self.finish);
+        turn.usage = self.usage.or(partial.map(|mut usage| {
+            usage.unreported_replies = 1;
+            usage
+        }));
+        turn
+    }
+}
+
+/// Leaves about `kept` bytes, from the head and the tail.
+pub(super) fn shorten(text: &mut String, kept: usize) {
+    if text.len() > kept {
+        let middle =
+            text.floor_char_boundary(kept / 2)..text.ceil_char_boundary(text.len() - kept / 2);
+        let note = format!("\n[... {} bytes left out ...]\n", middle.len());
+        text.replace_range(middle, &note);
+    }
+}
+
+/// A field's text, or nothing.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
