@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rollout_core::{Error, PromptOptions, Prompts};
 
 use crate::corpus::Corpus;
+use crate::desk::Shelf;
 use crate::env::{Means, Setup};
 use crate::prompt::TEMPLATES;
 use crate::tools::Library;
@@ -18,6 +19,7 @@ const DOCS_VARIABLE: &str = "OFFICEQA_DOCS_DIR";
 #[must_use]
 pub struct OfficeQaBuilder {
     mode: Mode,
+    workspace: bool,
     docs: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     oracle_pages: bool,
@@ -31,6 +33,7 @@ impl OfficeQaBuilder {
     pub(crate) fn new(mode: Mode) -> Self {
         Self {
             mode,
+            workspace: false,
             docs: Vec::new(),
             hidden: Vec::new(),
             oracle_pages: false,
@@ -39,6 +42,12 @@ impl OfficeQaBuilder {
             max_queries: 4,
             prompts: PromptOptions::new(),
         }
+    }
+
+    /// Gives each episode a folder for a command-line agent in place of the tools, with the
+    /// documents that they would reach under `docs/`. Only for [`Mode::Tools`], and only on Linux.
+    pub fn workspace(self, workspace: bool) -> Self {
+        Self { workspace, ..self }
     }
 
     /// Adds a corpus root. One with a `transformed` folder stands for that folder.
@@ -104,6 +113,9 @@ impl OfficeQaBuilder {
         let no_corpus = |who: &str| {
             Error::Invalid(format!("{who} a corpus: give --docs, or set {DOCS_VARIABLE}"))
         };
+        if self.workspace && self.mode != Mode::Tools {
+            return Err(refuse("a command-line agent reads the corpus itself: use the mode tools"));
+        }
         let is_web = self.mode == Mode::Web;
         let library = match self.docs.as_slice() {
             [_, ..] if !is_web => {
@@ -127,7 +139,11 @@ impl OfficeQaBuilder {
         };
         let means = match self.mode {
             Mode::Tools => {
-                Means::Tools(library.clone().ok_or_else(|| no_corpus("the tools mode needs"))?)
+                let library = library.clone().ok_or_else(|| no_corpus("the tools mode needs"))?;
+                match self.workspace {
+                    true => Means::Folder(Arc::new(Shelf::new(Arc::clone(&library.corpus)))),
+                    false => Means::Tools(library),
+                }
             }
             Mode::Search if self.max_queries == 0 => {
                 return Err(refuse("a round must allow at least one query"));

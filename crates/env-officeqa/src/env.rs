@@ -9,6 +9,7 @@ use rollout_core::{
 };
 
 use crate::corpus::{Corpus, DocumentId};
+use crate::desk::{Shelf, TRY_TIME};
 use crate::episode::Attempt;
 use crate::prompt::{self, Variables};
 use crate::sources::cited_pages;
@@ -33,6 +34,8 @@ pub(crate) struct Setup {
 /// What answers the agent's requests.
 pub(crate) enum Means {
     Tools(Arc<Library>),
+    /// The agent helps itself.
+    Folder(Arc<Shelf>),
     Search(Box<dyn SearchService>),
     OneReply,
 }
@@ -48,6 +51,15 @@ impl OfficeQa {
 
     fn corpus(&self) -> Option<&Corpus> {
         self.0.library.as_ref().map(|library| &*library.corpus)
+    }
+
+    /// The corpus, if the agent can read it.
+    fn open_corpus(&self) -> Option<&Corpus> {
+        self.corpus().filter(|_| self.0.mode == Mode::Tools)
+    }
+
+    fn has_workspace(&self) -> bool {
+        matches!(self.0.means, Means::Folder(_))
     }
 
     /// The question's source documents in the corpus's order; none without a corpus.
@@ -71,14 +83,14 @@ impl OfficeQa {
 
     /// The files that the prompt lists, and how many it leaves out.
     fn listed_files(&self, question: &Question, resolved: &[String]) -> (Vec<String>, usize) {
-        let mut files: Vec<&String> = match &self.0.means {
+        let mut files: Vec<&String> = match self.open_corpus() {
             _ if self.0.whole_corpus => Vec::new(),
-            Means::Tools(library) if resolved.is_empty() => {
-                library.corpus.documents.iter().map(|d| &d.name).collect()
+            Some(corpus) if resolved.is_empty() => {
+                corpus.documents.iter().map(|d| &d.name).collect()
             }
-            Means::Tools(_) => resolved.iter().collect(),
+            Some(_) => resolved.iter().collect(),
             // As the question has them, so that these prompts are the same with or without a corpus.
-            Means::Search(_) | Means::OneReply => question.source_files.iter().collect(),
+            None => question.source_files.iter().collect(),
         };
         files.sort_unstable();
         files.dedup();
@@ -106,6 +118,10 @@ impl Env for OfficeQa {
         if let Means::Search(service) = means {
             settings = settings.merged(service.settings()).with("max_queries", *max_queries);
         }
+        if self.has_workspace() {
+            settings =
+                settings.with("workspace", true).with("try_time_limit", TRY_TIME.as_secs_f64());
+        }
         settings.marks.extend(oracle.as_ref().map(|_| Self::ORACLE_PAGES));
         settings.marks.extend(matches!(mode, Mode::Search | Mode::Web).then_some(Mark::WEB_ACCESS));
         settings
@@ -116,13 +132,13 @@ impl Env for OfficeQa {
     }
 
     fn requires(&self) -> Vec<Capability> {
-        Vec::from_iter((self.0.mode == Mode::Web).then_some(Capability::WebSearch))
+        let web = (self.0.mode == Mode::Web).then_some(Capability::WebSearch);
+        Vec::from_iter(web.or(self.has_workspace().then_some(Capability::Workspace)))
     }
 
     fn fingerprint(&self, question: &Question) -> Option<Digest> {
         let mut parts = Vec::from_iter(self.0.prompts.fingerprint(&question.id));
-        if let Means::Tools(library) = &self.0.means {
-            let corpus = &library.corpus;
+        if let Some(corpus) = self.open_corpus() {
             let sources = question.source_files.iter().flat_map(|file| corpus.resolve(file));
             parts.extend(sources.map(|id| corpus.document_digest(id)));
             if self.0.whole_corpus || question.source_files.is_empty() {
@@ -165,6 +181,7 @@ impl Env for OfficeQa {
         let (files, more_files) = self.listed_files(question, &resolved);
         let variables = Variables {
             mode: setup.mode.name(),
+            workspace: self.has_workspace(),
             max_turns: context.max_turns(),
             max_queries: setup.max_queries,
             question: question.question.clone(),
@@ -178,10 +195,11 @@ impl Env for OfficeQa {
         let render = |template| setup.prompts.render(template, &question.id, &variables);
         let mut opening = Opening::new(render(prompt::SYSTEM)?, render(prompt::USER)?);
         match setup.mode {
+            // A replaced template must fail now, and not once a reply has been paid for.
+            Mode::Tools if self.has_workspace() => drop(render(prompt::RETRY)?),
+            Mode::Search => drop(render(prompt::ROUND)?),
             Mode::Tools => opening.tools = tools::definitions(),
             Mode::Web => opening.web_search = true,
-            // A replaced template must fail now, and not once a reply has been paid for.
-            Mode::Search => drop(render(prompt::ROUND)?),
             Mode::NoTools => {}
         }
         let answer = Answer {
@@ -191,6 +209,12 @@ impl Env for OfficeQa {
             ..Answer::default()
         };
         let reach = if setup.whole_corpus { Vec::new() } else { sources };
+        let desk = match &setup.means {
+            Means::Folder(shelf) => {
+                Some(shelf.desk(&opening.user, setup.prompts.skill(), reach.clone()).await?)
+            }
+            _ => None,
+        };
         Ok(Box::new(Attempt {
             setup: Arc::clone(setup),
             id: question.id.clone(),
@@ -198,6 +222,7 @@ impl Env for OfficeQa {
             opening,
             variables,
             reach,
+            desk,
             answer,
         }))
     }

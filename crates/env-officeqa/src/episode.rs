@@ -4,10 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rollout_core::{Context, Episode, Fault, Observation, Opening, Step, Stop, TaskId, Turn};
+use rollout_core::{
+    Context, Episode, Fault, Observation, Opening, Step, Stop, TaskId, Turn, Workspace,
+};
 
 use crate::answer::answer_in;
 use crate::corpus::DocumentId;
+use crate::desk::Desk;
 use crate::env::{Means, Setup};
 use crate::prompt::{self, Variables};
 use crate::search::queries::queries_in;
@@ -21,6 +24,7 @@ pub(crate) struct Attempt {
     pub(crate) variables: Variables,
     /// The documents that the tools may see; empty for all.
     pub(crate) reach: Vec<DocumentId>,
+    pub(crate) desk: Option<Desk>,
     pub(crate) answer: Answer,
 }
 
@@ -46,6 +50,10 @@ impl Episode for Attempt {
 
     fn opening(&self) -> Opening {
         self.opening.clone()
+    }
+
+    fn workspace(&self) -> Option<Workspace> {
+        self.desk.as_ref().map(|desk| desk.workspace.clone())
     }
 
     async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
@@ -81,6 +89,14 @@ impl Episode for Attempt {
                 let results =
                     Observation::message(message).with_label(format!("search({queries:?})"));
                 Ok(Step::Continue(stray.chain([results]).collect()))
+            }
+            Means::Folder(_) if self.answer.predicted_answer.is_empty() => {
+                if self.variables.round > self.context.max_turns() {
+                    return Ok(Step::Continue(Vec::new()));
+                }
+                let message =
+                    self.setup.prompts.render(prompt::RETRY, &self.id, &self.variables)?;
+                Ok(Step::Continue(vec![Observation::message(message)]))
             }
             _ => Ok(Step::Done),
         }

@@ -31,6 +31,7 @@
 mod answer;
 mod builder;
 mod corpus;
+mod desk;
 mod env;
 mod episode;
 mod mode;

@@ -5,10 +5,12 @@ use serde::Serialize;
 pub(crate) const SYSTEM: &str = "system.md";
 pub(crate) const USER: &str = "user.md";
 pub(crate) const ROUND: &str = "round.md";
-pub(crate) const TEMPLATES: [(&str, &str); 3] = [
+pub(crate) const RETRY: &str = "retry.md";
+pub(crate) const TEMPLATES: [(&str, &str); 4] = [
     (SYSTEM, include_str!("../prompts/system.md")),
     (USER, include_str!("../prompts/user.md")),
     (ROUND, include_str!("../prompts/round.md")),
+    (RETRY, include_str!("../prompts/retry.md")),
 ];
 pub(crate) const MOST_FILES: usize = 20;
 
@@ -16,6 +18,7 @@ pub(crate) const MOST_FILES: usize = 20;
 #[derive(Default, Serialize)]
 pub(crate) struct Variables {
     pub(crate) mode: &'static str,
+    pub(crate) workspace: bool,
     pub(crate) max_turns: u32,
     pub(crate) max_queries: usize,
     pub(crate) question: String,

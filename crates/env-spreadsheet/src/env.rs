@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rollout_core::{
-    Context, Defaults, Digest, Env, Episode, Error, Fault, Mark, PromptOptions, Prompts, Settings,
-    blocking,
+    Capability, Context, Defaults, Digest, Env, Episode, Error, Fault, Mark, PromptOptions,
+    Prompts, Settings, blocking,
 };
 use rollout_sandbox::{Python, Runner, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -67,6 +67,7 @@ impl FromStr for Mode {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
     pub(crate) mode: Mode,
+    pub(crate) workspace: bool,
     pub(crate) protocol: Protocol,
     pub(crate) recalc: Recalc,
     pub(crate) script_time: Duration,
@@ -96,6 +97,13 @@ impl SpreadsheetEnvBuilder {
     /// How the agent works; [`Mode::Single`] by default.
     pub fn mode(mut self, mode: Mode) -> Self {
         self.rules.mode = mode;
+        self
+    }
+
+    /// Gives each episode a folder for a command-line agent, with the first input in it. The
+    /// `solution.py` that is left there counts before any code block. Not for [`Mode::React`].
+    pub fn workspace(mut self, workspace: bool) -> Self {
+        self.rules.workspace = workspace;
         self
     }
 
@@ -162,6 +170,11 @@ impl SpreadsheetEnvBuilder {
         if rules.script_time.is_zero() || rules.command_time.is_zero() {
             return Err(Error::Invalid("the time limit of a script must be above 0".into()));
         }
+        if rules.workspace && rules.mode == Mode::React {
+            return Err(invalid(
+                "a command-line agent has its own shell: use the mode single or multi, not react",
+            ));
+        }
         let prompts =
             blocking(|| Ok(Prompts::new(&TEMPLATES, prompts))).await.map_err(invalid)??;
         let runner = match runner {
@@ -203,6 +216,7 @@ impl SpreadsheetEnv {
         SpreadsheetEnvBuilder {
             rules: Rules {
                 mode: Mode::default(),
+                workspace: false,
                 protocol: Protocol::default(),
                 recalc: Recalc::default(),
                 script_time: Duration::from_secs(120),
@@ -236,6 +250,7 @@ impl Env for SpreadsheetEnv {
         let command_time = (rules.mode == Mode::React).then_some(rules.command_time.as_secs_f64());
         let settings = (prompts.settings())
             .with("mode", rules.mode.name())
+            .with("workspace", rules.workspace.then_some(true))
             .with("protocol", rules.protocol.name())
             .with("formulas_recalculated", rules.recalculated())
             .with("script_time_limit", rules.script_time.as_secs_f64())
@@ -256,6 +271,10 @@ impl Env for SpreadsheetEnv {
             .with_concurrency(concurrency)
     }
 
+    fn requires(&self) -> Vec<Capability> {
+        Vec::from_iter(self.0.rules.workspace.then_some(Capability::Workspace))
+    }
+
     fn fingerprint(&self, task: &SpreadsheetTask) -> Option<Digest> {
         self.0.prompts.fingerprint(&task.id)
     }
@@ -267,7 +286,7 @@ impl Env for SpreadsheetEnv {
     ) -> Result<Box<dyn Episode<Output = SpreadsheetOutput>>, Fault> {
         let assignment = Assignment::new(self.0.clone(), task, context).await?;
         Ok(match self.mode() {
-            Mode::Single | Mode::Multi => Box::new(Coding::new(assignment)),
+            Mode::Single | Mode::Multi => Box::new(Coding::new(assignment).await?),
             Mode::React => Box::new(React::new(assignment).await?),
         })
     }

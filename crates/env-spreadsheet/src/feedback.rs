@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rollout_core::{
-    Context, Defaults, Digest, Env, Episode, Error, Evaluator, Fault, Mark, Opening, Portable,
-    Settings, Step, Stop, TaskId, Turn,
+    Capability, Context, Defaults, Digest, Env, Episode, Error, Evaluator, Fault, Mark, Opening,
+    Portable, Settings, Step, Stop, TaskId, Turn, Workspace,
 };
 
 use crate::episode::{Assignment, Coding, Problem, Trial};
@@ -69,6 +69,10 @@ impl Env for GoldFeedback {
         self.env.defaults()
     }
 
+    fn requires(&self) -> Vec<Capability> {
+        self.env.requires()
+    }
+
     fn fingerprint(&self, task: &SpreadsheetTask) -> Option<Digest> {
         let gold = self.gold.get(&task.id).map(Portable::digest);
         Some(Digest::of_all(self.env.fingerprint(task).into_iter().chain(gold)))
@@ -84,7 +88,7 @@ impl Env for GoldFeedback {
         let keys = context.wait(self.evaluator.read_keys(gold)).await?;
         let assignment = Assignment::new(self.env.0.clone(), task, context.clone()).await?;
         Ok(Box::new(Coached {
-            episode: Coding::new(assignment),
+            episode: Coding::new(assignment).await?,
             key: keys.into_iter().next().ok_or_else(no_gold)?,
             evaluator: self.evaluator.clone(),
             context,
@@ -105,6 +109,10 @@ impl Episode for Coached {
 
     fn opening(&self) -> Opening {
         self.episode.opening()
+    }
+
+    fn workspace(&self) -> Option<Workspace> {
+        self.episode.workspace()
     }
 
     async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {

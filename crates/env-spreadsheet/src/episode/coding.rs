@@ -1,21 +1,23 @@
-//! The modes in which a reply's code block is the solution.
+//! The modes in which a reply hands in the solution.
 
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use rollout_core::{Episode, Fault, Finish, Observation, Opening, Step, Stop, Turn};
+use rollout_core::{Episode, Fault, Finish, Observation, Opening, Step, Stop, Turn, Workspace};
 use rollout_sandbox::Scratch;
 use serde::Serialize;
 
 use super::code::Script;
-use super::finish::{Answer, CODE};
+use super::desk::Desk;
+use super::finish::{Answer, CODE, SOLUTION};
 use super::{Assignment, OUTPUT};
 use crate::output::FailureKind;
 use crate::{Mode, SpreadsheetOutput};
 
-/// An episode of `single` or `multi`. Its state follows from the replies alone.
+/// An episode of `single` or `multi`. Without a desk, its state follows from the replies alone.
 pub(crate) struct Coding {
     assignment: Assignment,
+    desk: Option<Desk>,
     script: Option<String>,
     last_reply: Option<String>,
 }
@@ -39,8 +41,20 @@ pub(crate) enum Trial {
 }
 
 impl Coding {
-    pub(crate) fn new(assignment: Assignment) -> Self {
-        Self { assignment, script: None, last_reply: None }
+    pub(crate) async fn new(assignment: Assignment) -> Result<Self, Fault> {
+        let desk = match assignment.shared.rules.workspace {
+            true => Some(Desk::new(&assignment).await?),
+            false => None,
+        };
+        Ok(Self { assignment, desk, script: None, last_reply: None })
+    }
+
+    /// A command-line agent's `solution.py`, which counts before any code block.
+    async fn left_script(&self) -> Result<Option<String>, Fault> {
+        match &self.desk {
+            Some(desk) => desk.solution().await,
+            None => Ok(None),
+        }
     }
 
     /// Takes in a reply, and gives its script if it has one.
@@ -49,12 +63,14 @@ impl Coding {
         let Script { code, fenced } = Script::of(turn);
         // Where there is another turn, prose must not take the place of an earlier script.
         let only_chance = self.assignment.mode() == Mode::Single && turn.finish != Finish::Refusal;
-        let counts = !code.is_empty() && (fenced || only_chance || code.contains("OUTPUT_PATH"));
+        let is_bare_code = self.desk.is_none() && (only_chance || code.contains("OUTPUT_PATH"));
+        let counts = !code.is_empty() && (fenced || is_bare_code);
         counts.then(|| self.script.insert(code).clone())
     }
 
     pub(crate) async fn try_out(&mut self, turn: &Turn) -> Result<Trial, Fault> {
-        let Some(code) = self.read(turn) else {
+        let in_reply = self.read(turn);
+        let Some(code) = self.left_script().await?.or(in_reply) else {
             return self.ask_again(turn, Problem::NoCode, "").map(Trial::Failed);
         };
         let folder = self.assignment.empty_folder().await?;
@@ -93,6 +109,10 @@ impl Episode for Coding {
         self.assignment.opening.clone()
     }
 
+    fn workspace(&self) -> Option<Workspace> {
+        self.desk.as_ref().map(|desk| desk.workspace.clone())
+    }
+
     async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
         if self.assignment.mode() == Mode::Single {
             self.read(turn);
@@ -110,9 +130,11 @@ impl Episode for Coding {
     }
 
     async fn finish(&mut self, stop: Stop, folder: &Path) -> Result<SpreadsheetOutput, Fault> {
-        let answer = match &self.script {
-            Some(code) => Answer::Script { name: CODE, code },
-            None => Answer::Nothing,
+        let left = self.left_script().await?;
+        let answer = match (&left, &self.script) {
+            (Some(code), _) => Answer::Script { name: SOLUTION, code },
+            (None, Some(code)) => Answer::Script { name: CODE, code },
+            (None, None) => Answer::Nothing,
         };
         self.assignment.finish(answer, self.last_reply.as_deref(), stop, folder).await
     }

@@ -13,6 +13,7 @@ use crate::output::{CaseOutput, EpisodeRecord, Failure, FailureKind, Produced};
 
 pub(super) const CODE: &str = "code.py";
 pub(super) const SOLUTION: &str = "solution.py";
+pub(super) const MAX_SOLUTION_BYTES: u64 = 4 << 20;
 const REPLY: &str = "raw.txt";
 const PREVIEW: &str = "spreadsheet_preview.txt";
 const PREDICTION_SUFFIX: &str = "_pred.xlsx";

@@ -21,13 +21,13 @@ const AMPLE_ROOM: usize = 32 << 20;
 impl Assignment {
     /// A folder that no child has seen.
     pub(crate) async fn empty_folder(&self) -> Result<Scratch, Fault> {
-        self.shared.runner.sandbox().scratch().await.map_err(sandbox_fault)
+        self.shared.runner.sandbox().scratch().await.map_err(Fault::from)
     }
 
     /// A new folder with a copy of a case's input.
     pub(super) async fn folder_for(&self, input: &CaseFile) -> Result<Scratch, Fault> {
         let folder = self.empty_folder().await?;
-        folder.copy_in(&input.path, INPUT).await.map_err(|error| sandbox_fault(error.into()))?;
+        folder.copy_in(&input.path, INPUT).await.map_err(Error::from)?;
         Ok(folder)
     }
 
@@ -66,7 +66,7 @@ impl Assignment {
             .global("OUTPUT_PATH", folder.path().join(OUTPUT))
             .limits(Limits::default().time(self.shared.rules.script_time));
         let slot = self.context.wait(self.shared.runner.slot()).await;
-        let finished = slot.run(script).await.map_err(sandbox_fault)?;
+        let finished = slot.run(script).await?;
         self.check_room(&finished).await?;
         Ok((folder, finished))
     }
@@ -91,7 +91,7 @@ impl Assignment {
             let folder = self.empty_folder().await?;
             let written = folder.write("room", vec![0; room]).await;
             folder.remove().await;
-            written.map_err(|error| sandbox_fault(error.into()))
+            written.map_err(|error| Error::from(error).into())
         };
         self.context.wait(trial).await
     }
@@ -126,15 +126,5 @@ pub(super) fn refusal(error: FileError) -> Result<String, Fault> {
     match error {
         FileError::Io { path, cause } => Err(Fault::io(path, &cause)),
         error => Ok(error.to_string()),
-    }
-}
-
-/// Why a child got no fair run.
-pub(super) fn sandbox_fault(error: Error) -> Fault {
-    match &error {
-        _ if error.is_transient() => Fault::transient(error),
-        Error::Io { action, cause } => Fault::io(format!("cannot {action}"), cause),
-        Error::Invalid(_) => Fault::task(error),
-        _ => Fault::fatal(error),
     }
 }

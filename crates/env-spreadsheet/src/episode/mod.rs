@@ -2,6 +2,7 @@
 
 mod code;
 mod coding;
+mod desk;
 mod finish;
 mod folder;
 mod react;
@@ -43,6 +44,7 @@ pub(crate) struct Assignment {
 #[derive(Serialize)]
 struct Variables<'a> {
     mode: Mode,
+    workspace: bool,
     recalculated: bool,
     instruction: &'a str,
     instruction_type: &'a str,
@@ -100,6 +102,7 @@ impl Assignment {
     fn render(&self, name: &str, problem: Option<Problem>, detail: &str) -> Result<String, Fault> {
         let variables = Variables {
             mode: self.mode(),
+            workspace: self.shared.rules.workspace,
             recalculated: self.shared.rules.recalculated(),
             instruction: &self.task.instruction,
             instruction_type: &self.task.instruction_type,

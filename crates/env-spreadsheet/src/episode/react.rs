@@ -11,15 +11,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::finish::{Answer, SOLUTION};
-use super::folder::{refusal, sandbox_fault, take_workbook};
+use super::finish::{Answer, MAX_SOLUTION_BYTES, SOLUTION};
+use super::folder::{refusal, take_workbook};
 use super::text::{shorten, stable};
 use super::{Assignment, INPUT, OUTPUT};
 use crate::workbook::one_line;
 use crate::{SpreadsheetOutput, WorkbookError, preview};
 
 const OUTPUT_CHARACTERS: usize = 4000;
-const MAX_SOLUTION_BYTES: u64 = 4 << 20;
 
 static RUNS_SOLUTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\bpython[\d.]*[ \t]+(-\S+[ \t]+)*(\S*/|['\x22])?solution\.py\b|(^|[;&|\n])\s*\./solution\.py\b")
@@ -92,7 +91,7 @@ impl React {
             Err(Error::Invalid(why)) => {
                 return Ok(Err(format!("The command cannot be run: {why}")));
             }
-            finished => finished.map_err(sandbox_fault)?,
+            finished => finished?,
         };
         self.assignment.check_room(&finished).await?;
 

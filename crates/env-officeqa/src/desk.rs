@@ -1,0 +1,86 @@
+//! The folder in which a command-line agent works.
+//!
+//! The agent never sees the corpus itself, where the question file or a run folder may lie. Its
+//! `docs` leads to a folder of hard links, to copies that are made once for a run.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rollout_core::{Fault, Workspace, blocking};
+use rollout_sandbox::{Error, Scratch};
+use tokio::sync::OnceCell;
+
+use crate::corpus::{Corpus, DocumentId};
+
+pub(crate) const TRY_TIME: Duration = Duration::from_secs(180);
+
+/// The documents as plain UTF-8 files, each copied when it is first needed.
+pub(crate) struct Shelf {
+    corpus: Arc<Corpus>,
+    folder: OnceCell<Scratch>,
+    is_copied: Vec<Mutex<bool>>,
+}
+
+pub(crate) struct Desk {
+    pub(crate) workspace: Workspace,
+    _folders: [Scratch; 2],
+}
+
+impl Shelf {
+    pub(crate) fn new(corpus: Arc<Corpus>) -> Self {
+        let is_copied = corpus.documents.iter().map(|_| Mutex::new(false)).collect();
+        Self { corpus, folder: OnceCell::new(), is_copied }
+    }
+
+    /// A folder with the task, the skill and the documents in `reach`, or all if that is empty.
+    pub(crate) async fn desk(
+        self: &Arc<Self>,
+        task: &str,
+        skill: Option<&str>,
+        mut reach: Vec<DocumentId>,
+    ) -> Result<Desk, Fault> {
+        let copies = self.folder.get_or_try_init(Scratch::create).await?.path().to_owned();
+        let (folder, docs) = (Scratch::create().await?, Scratch::create().await?);
+        if reach.is_empty() {
+            reach.extend(0..self.corpus.documents.len());
+        }
+        let (shelf, view) = (Arc::clone(self), docs.path().to_owned());
+        blocking(move || reach.into_iter().try_for_each(|id| shelf.lend(id, &copies, &view)))
+            .await?;
+
+        folder.link("docs", docs.path()).await.map_err(Error::from)?;
+        for (name, text) in Workspace::briefing(task, skill) {
+            folder.write(name, text).await.map_err(Error::from)?;
+        }
+        let mut workspace = Workspace::new(folder.path());
+        workspace.readable.push(docs.path().to_owned());
+        workspace.try_time = Some(TRY_TIME);
+        Ok(Desk { workspace, _folders: [folder, docs] })
+    }
+
+    /// Puts a document into `view` under its own name. Blocks.
+    fn lend(&self, id: DocumentId, copies: &Path, view: &Path) -> Result<(), Fault> {
+        let (copy, link) = (self.copy(id, copies)?, view.join(&self.corpus.documents[id].name));
+        fs::create_dir_all(link.parent().unwrap_or(view))
+            .and_then(|()| {
+                fs::hard_link(&copy, &link).or_else(|_| fs::copy(&copy, &link).map(drop))
+            })
+            .map_err(|error| Fault::io(&link, &error))
+    }
+
+    fn copy(&self, id: DocumentId, copies: &Path) -> Result<PathBuf, Fault> {
+        let path = copies.join(id.to_string());
+        let mut is_copied = self.is_copied[id].lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_copied {
+            let mut text = self.corpus.open(id)?;
+            File::create(&path)
+                .and_then(|mut copy| io::copy(&mut text, &mut copy))
+                .map_err(|error| Fault::io(&path, &error))?;
+            *is_copied = true;
+        }
+        Ok(path)
+    }
+}

@@ -1,0 +1,40 @@
+//! The folder in which a command-line agent works.
+
+use rollout_core::{Fault, Workspace};
+use rollout_sandbox::{Error, Scratch};
+
+use super::finish::{MAX_SOLUTION_BYTES, SOLUTION};
+use super::folder::refusal;
+use super::{Assignment, INPUT, OUTPUT};
+
+const TRIAL_SCRIPT: (&str, &str) =
+    ("run_solution.py", include_str!("../../helpers/run_solution.py"));
+
+pub(super) struct Desk {
+    folder: Scratch,
+    pub(super) workspace: Workspace,
+}
+
+impl Desk {
+    pub(super) async fn new(assignment: &Assignment) -> Result<Self, Fault> {
+        let Assignment { shared, first, opening, .. } = assignment;
+        let folder = assignment.folder_for(first).await?;
+        let mut files = Workspace::briefing(&opening.user, shared.prompts.skill());
+        files.push((TRIAL_SCRIPT.0, TRIAL_SCRIPT.1.to_owned()));
+        for (name, text) in files {
+            folder.write(name, text).await.map_err(Error::from)?;
+        }
+        let (input, output) = (folder.path().join(INPUT), folder.path().join(OUTPUT));
+        let globals = [("INPUT_PATH", &*input), ("OUTPUT_PATH", &*output)];
+        Ok(Self { workspace: shared.runner.workspace(folder.path(), &globals), folder })
+    }
+
+    /// What the agent has left in `solution.py`, unless that is blank or no plain file.
+    pub(super) async fn solution(&self) -> Result<Option<String>, Fault> {
+        match self.folder.read(SOLUTION, MAX_SOLUTION_BYTES).await {
+            Ok(bytes) if bytes.trim_ascii().is_empty() => Ok(None),
+            Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
+            Err(error) => refusal(error).map(|_| None),
+        }
+    }
+}
