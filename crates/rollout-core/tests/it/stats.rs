@@ -129,14 +129,14 @@ fn intervals_cover_about_95_percent() {
 fn paired_intervals_cover_about_95_percent() {
     for samples in [1, 4] {
         // A task's pass rate rises from u² to u, which is a sixth on average.
-        let covered = coverage(400, 1.0 / 6.0, |random| {
+        let covered = coverage(1000, 1.0 / 6.0, |random| {
             let difference = |_| {
                 let rate = random.f64();
                 (passes(random, rate, samples) - passes(random, rate * rate, samples))
                     / f64::from(samples)
             };
             let differences: Vec<_> = (0..50).map(difference).collect();
-            paired_bootstrap(&differences, 400, random.u64(..)).unwrap()
+            paired_bootstrap(&differences, 500, random.u64(..)).unwrap()
         });
         println!("{samples} samples: {covered}");
         assert!((0.92..0.98).contains(&covered), "{samples} samples cover {covered}");

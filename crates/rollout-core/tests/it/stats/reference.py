@@ -1,5 +1,7 @@
 """Prints what SciPy and statsmodels give for seeded cases: python reference.py > reference.json"""
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import json
 from typing import Any
 
@@ -77,7 +79,9 @@ def main() -> None:
     flips += [(int(a), int(b)) for a, b in RANDOM.integers(0, 60, (20, 2))]
     draws = [(1, 0, 1), (1, 1, 1), (8, 0, 4), (8, 8, 4), (8, 1, 8), (10_000, 3, 2000)]
     for n in RANDOM.integers(2, 60, 20):
-        draws.append((int(n), int(RANDOM.integers(n // 3 + 1)), int(RANDOM.integers(1, n // 2 + 1))))
+        draws.append(
+            (int(n), int(RANDOM.integers(n // 3 + 1)), int(RANDOM.integers(1, n // 2 + 1)))
+        )
     runs = [[[0.0] * 4] * 9, [[1.0] * 4] * 9, [[1.0, 0.0, 0.0]], [[0.5]] * 12]
     shapes = [(5, 4, 4, 1), (30, 1, 8, 1), (40, 1, 1, 4), (150, 4, 4, 1), (150, 2, 5, 4)]
     runs += [random_tasks(*shape) for shape in shapes]
