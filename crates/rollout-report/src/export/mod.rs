@@ -1,0 +1,192 @@
+//! Conversations as training data.
+//!
+//! The formats are built from the conversation and the two scores alone. A failure reason, a
+//! metric, a row's keys and the verification entry can all show gold, so none is read here.
+
+mod atif;
+mod sft;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::{fmt, fs};
+
+use rollout_core::{Action, EpisodeRecord, RunFolder, Tool, ToolCall};
+use serde_json::{Map, Value, json};
+
+use crate::words::{counted, number};
+use crate::{Error, output};
+
+/// The form of an [`Export`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// One file, with a `{"messages", "tools"}` line in OpenAI's chat form for each episode.
+    Sft,
+    /// A folder, with a file in Harbor's trajectory format (ATIF 1.8) for each episode.
+    Atif,
+}
+
+/// Writes a run's finished conversations as training data.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Export {
+    format: ExportFormat,
+    passing_only: bool,
+}
+
+/// What an [`Export`] did with the planned episodes. `Display` says it in a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// Those that it wrote.
+    pub written: u64,
+    /// Those with no finished conversation.
+    pub unfinished: u64,
+    /// Those that did not pass, if only passing ones were asked for.
+    pub not_passing: u64,
+    /// Those left out of `sft` because they showed an image, which a run folder does not keep.
+    pub with_images: u64,
+}
+
+impl Export {
+    /// An export of every episode whose conversation has ended.
+    pub fn new(format: ExportFormat) -> Self {
+        Self { format, passing_only: false }
+    }
+
+    /// Keeps only the episodes that were scored as right.
+    pub fn passing_only(self, passing_only: bool) -> Self {
+        Self { passing_only, ..self }
+    }
+
+    /// Writes the file or folder `out`. Refuses a training-prohibited run before writing anything.
+    ///
+    /// A folder that holds other `.json` files than the ones to be written is refused too, since
+    /// a trainer would read them with the rest.
+    pub fn write(self, run: &RunFolder, out: impl AsRef<Path>) -> Result<Exported, Error> {
+        if is_prohibited(run) {
+            return Err(Error::TrainingProhibited { folder: run.path().to_owned() });
+        }
+        match self.format {
+            ExportFormat::Sft => output::replace(out.as_ref(), |sink| {
+                self.each(run, |episode| sink.json_line(&sft::line(&episode.conversation)))
+            }),
+            ExportFormat::Atif => self.write_trajectories(run, out.as_ref()),
+        }
+    }
+
+    fn write_trajectories(self, run: &RunFolder, out: &Path) -> Result<Exported, Error> {
+        let mut spellings = HashMap::<_, u32>::new();
+        for id in run.tasks() {
+            *spellings.entry(id.file_name().to_ascii_lowercase()).or_default() += 1;
+        }
+        let name = |episode: &EpisodeRecord| {
+            let mut name = episode.id.task.file_name();
+            if spellings.get(&name.to_ascii_lowercase()) != Some(&1) {
+                name = episode.id.task.caseless_file_name();
+            }
+            // An id's own `@` is escaped, so this cannot meet another task's name.
+            match episode.id.sample {
+                0 => format!("{name}.json"),
+                sample => format!("{name}@{sample}.json"),
+            }
+        };
+
+        if out.is_file() {
+            return Err(Error::input(out, "is a file, and an ATIF export is a folder"));
+        }
+        fs::create_dir_all(out).map_err(|error| Error::io(out, error))?;
+        let mut others = json_files(out).map_err(|error| Error::io(out, error))?;
+        if !others.is_empty() {
+            self.each(run, |episode| {
+                others.remove(&name(episode));
+                Ok(())
+            })?;
+        }
+        if let Some(other) = others.iter().min() {
+            let problem =
+                format!("holds {other}, which is no part of this export; use a new folder");
+            return Err(Error::input(out, problem));
+        }
+        self.each(run, |episode| {
+            let trajectory = atif::trajectory(run.info(), episode);
+            output::replace(&out.join(name(episode)), |sink| sink.json_line(&trajectory))
+        })
+    }
+
+    fn each(
+        self,
+        run: &RunFolder,
+        mut write: impl FnMut(&EpisodeRecord) -> Result<(), Error>,
+    ) -> Result<Exported, Error> {
+        let (mut counts, for_sft) = (Exported::default(), self.format == ExportFormat::Sft);
+        for episode in run.episodes() {
+            let episode = episode?;
+            let (opening, silent) =
+                (&episode.conversation.opening, episode.conversation.exchanges.is_empty());
+            if episode.stop.is_none() || (silent && (for_sft || opening.user.is_empty())) {
+                counts.unfinished += 1;
+            } else if self.passing_only && !episode.outcome.score().is_some_and(|score| score.hard)
+            {
+                counts.not_passing += 1;
+            } else if for_sft && !opening.images.is_empty() {
+                counts.with_images += 1;
+            } else {
+                write(&episode)?;
+                counts.written += 1;
+            }
+        }
+        Ok(counts)
+    }
+}
+
+impl fmt::Display for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} exported", counted(self.written, "episode"))?;
+        let left_out = [
+            (self.not_passing, "that did not pass"),
+            (self.unfinished, "with no finished conversation"),
+            (self.with_images, "with images, which a run does not keep"),
+        ];
+        for (count, why) in left_out.into_iter().filter(|&(count, _)| count > 0) {
+            write!(f, "; left out {} {why}", number(count))?;
+        }
+        Ok(())
+    }
+}
+
+/// The journal decides, but a ban that someone wrote into the files beside it counts as well.
+fn is_prohibited(run: &RunFolder) -> bool {
+    let says_so = |name| {
+        let text = rollout_core::input::read_text(&run.path().join(name)).unwrap_or_default();
+        serde_json::from_str::<Value>(&text).is_ok_and(|file| file["training_prohibited"] == true)
+    };
+    run.info().training_prohibited || ["run.json", "summary.json"].into_iter().any(says_so)
+}
+
+fn json_files(folder: &Path) -> std::io::Result<HashSet<String>> {
+    let names =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<std::io::Result<HashSet<_>>>()?;
+    names.retain(|name| name.ends_with(".json"));
+    Ok(names)
+}
+
+fn definition(tool: &Tool) -> Value {
+    let Tool { name, description, parameters, .. } = tool;
+    json!({
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": parameters},
+    })
+}
+
+/// The JSON object that `text` is, or else one that holds `text` under `key`.
+fn object_or(key: &str, text: &str) -> Map<String, Value> {
+    serde_json::from_str(text).unwrap_or_else(|_| Map::from_iter([(key.to_owned(), text.into())]))
+}
+
+/// Something that the agent did by itself, in the form of a tool call.
+fn as_call(action: &Action, turn: usize, at: usize) -> ToolCall {
+    let arguments = Value::from(object_or("input", &action.input));
+    ToolCall::new(format!("action_{turn}_{at}"), &action.name, arguments.to_string())
+}

@@ -1,0 +1,67 @@
+//! Writing a file whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::Error;
+
+const JOURNAL: &str = "journal.jsonl";
+const RUN_FILES: [&str; 4] = [JOURNAL, "run.json", "results.jsonl", "summary.json"];
+
+/// A file that is being written. Its errors name it.
+pub(crate) struct Sink<'a> {
+    path: &'a Path,
+    writer: BufWriter<&'a File>,
+}
+
+impl Sink<'_> {
+    pub(crate) fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+        self.writer.write_all(bytes.as_ref()).map_err(|error| Error::io(self.path, error))
+    }
+
+    pub(crate) fn copy(&mut self, from: &mut File) -> Result<(), Error> {
+        io::copy(from, &mut self.writer).map(drop).map_err(|error| Error::io(self.path, error))
+    }
+
+    pub(crate) fn json_line(&mut self, value: &impl Serialize) -> Result<(), Error> {
+        serde_json::to_writer(&mut self.writer, value)
+            .map_err(|error| Error::io(self.path, error))?;
+        self.bytes("\n")
+    }
+}
+
+/// Replaces `path` with what `write` produces. If that fails, the old file stays.
+pub(crate) fn replace<T>(
+    path: &Path,
+    write: impl FnOnce(&mut Sink<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let io = |error: io::Error| Error::io(path, error);
+    let fill = |file: &File| {
+        let mut sink = Sink { path, writer: BufWriter::with_capacity(1 << 16, file) };
+        let value = write(&mut sink)?;
+        sink.writer.flush().map_err(io)?;
+        Ok::<_, Error>(value)
+    };
+    match path.metadata() {
+        Ok(found) if found.is_dir() => return Err(Error::input(path, "is a folder; name a file")),
+        // A pipe or a device must not be renamed over.
+        Ok(found) if !found.is_file() => return fill(&File::create(path).map_err(io)?),
+        _ => {}
+    }
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(io)?;
+    let folder = target.parent().unwrap_or(&target);
+    let name = target.file_name().unwrap_or_default();
+    if RUN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)) && folder.join(JOURNAL).exists() {
+        return Err(Error::input(path, "is one of a run's own files; choose another name"));
+    }
+    fs::create_dir_all(folder).map_err(io)?;
+    // `make_in` gives the user's usual permissions, where `tempfile_in` would give private ones.
+    let temporary =
+        tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(io)?;
+    let value = fill(temporary.as_file())?;
+    temporary.persist(&target).map_err(|error| io(error.error))?;
+    Ok(value)
+}

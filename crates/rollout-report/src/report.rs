@@ -1,0 +1,254 @@
+//! A run's statistics.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rollout_core::stats::{Interval, Mean, pass_at_k};
+use rollout_core::{EpisodeRecord, Mark, Outcome, RunFolder, RunInfo, Usage};
+use serde::Serialize;
+
+use crate::Error;
+
+/// A run's statistics. `Display` gives the summary for a terminal.
+///
+/// It keeps counts only, so its size does not grow with the number of episodes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The run folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// What the run is.
+    #[serde(rename = "run")]
+    pub info: RunInfo,
+    /// How many episodes each task has.
+    pub samples: u32,
+    /// Over every planned episode.
+    #[serde(flatten)]
+    pub scores: Scores,
+    /// By the tasks' category.
+    pub categories: BTreeMap<String, Scores>,
+    /// The means of the evaluator's further numbers.
+    pub metrics: BTreeMap<String, f64>,
+    /// How many scored episodes failed, by the stable word of their reason.
+    pub failure_reasons: BTreeMap<String, u64>,
+    /// How many episodes are unscored, by the stable word of their cause.
+    pub unscored_causes: BTreeMap<String, u64>,
+    /// The tokens of the planned episodes.
+    pub usage: Usage,
+    /// What they cost; `None` without prices, or if any reply's usage is unknown.
+    pub cost_usd: Option<f64>,
+    /// What a reader must know before trusting the scores.
+    pub marks: BTreeSet<Mark>,
+    /// Whether the run must be kept out of training.
+    pub training_prohibited: bool,
+}
+
+/// The scores of some tasks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The planned tasks.
+    pub tasks: u64,
+    /// Their episodes.
+    pub planned: u64,
+    /// Those with a score.
+    pub scored: u64,
+    /// Those without.
+    pub unscored: u64,
+    /// Those that are right.
+    pub passed: u64,
+    /// The share that is right; `None` if nothing is scored.
+    pub hard: Option<Estimate>,
+    /// The mean partial credit; `None` if nothing is scored.
+    pub soft: Option<Estimate>,
+    /// For each power of two below the number of samples, and for that number.
+    pub pass_at_k: Vec<PassAtK>,
+}
+
+/// A mean over scored episodes, and how far it can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The mean.
+    pub mean: f64,
+    /// Its 95% interval over tasks.
+    pub interval: Interval,
+    /// The mean over all planned episodes if every unscored one failed, and if every one passed.
+    pub bounds: Interval,
+}
+
+/// The chance that one of `k` samples of a task passes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PassAtK {
+    /// The number of tries.
+    pub k: u32,
+    /// How many tasks have `k` scored samples or more. The others are left out.
+    pub tasks: u64,
+    /// The mean of their unbiased estimates.
+    pub mean: f64,
+    /// Its 95% interval over tasks.
+    pub interval: Interval,
+}
+
+impl Report {
+    /// Reads every planned episode of a run once.
+    pub fn of(run: &RunFolder) -> Result<Self, Error> {
+        Self::visiting(run, |_| Ok(()))
+    }
+
+    /// Also shows each episode to `visit`.
+    pub(crate) fn visiting(
+        run: &RunFolder,
+        mut visit: impl FnMut(&EpisodeRecord) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let samples = run.samples();
+        let (mut all, mut task) = (Group::new(samples), TaskScores::default());
+        let (mut categories, mut failure_reasons) = (BTreeMap::new(), BTreeMap::new());
+        let summary = run.summary_with(|episode| {
+            task.add(&episode.outcome);
+            if Status::of(&episode.outcome) == Status::Failed {
+                *failure_reasons.entry(cause(&episode.outcome).to_owned()).or_default() += 1;
+            }
+            if episode.id.sample + 1 == samples {
+                let (task, name) = (std::mem::take(&mut task), episode.task.category.clone());
+                all.add(task);
+                categories.entry(name).or_insert_with(|| Group::new(samples)).add(task);
+            }
+            visit(episode)
+        })?;
+        Ok(Self {
+            folder: run.path().to_owned(),
+            info: run.info().clone(),
+            samples,
+            scores: all.scores(),
+            categories: categories.into_iter().map(|(name, of)| (name, of.scores())).collect(),
+            metrics: summary.metrics,
+            failure_reasons,
+            unscored_causes: summary.unscored_causes,
+            usage: summary.usage,
+            cost_usd: summary.cost_usd,
+            marks: summary.marks,
+            training_prohibited: summary.training_prohibited,
+        })
+    }
+}
+
+/// An outcome in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Passed,
+    Failed,
+    Unscored,
+}
+
+impl Status {
+    pub(crate) fn of(outcome: &Outcome) -> Self {
+        match outcome.score() {
+            Some(score) if score.hard => Self::Passed,
+            Some(_) => Self::Failed,
+            None => Self::Unscored,
+        }
+    }
+
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Unscored => "unscored",
+        }
+    }
+}
+
+/// The stable word for why an episode did not pass; empty if it did.
+///
+/// A reason in free text may quote gold and differs for every task, so those count as one.
+pub(crate) fn cause(outcome: &Outcome) -> &str {
+    let reason = match outcome.score() {
+        None => return outcome.unscored_cause().unwrap_or_default(),
+        Some(score) if score.hard => return "",
+        Some(score) => &score.fail_reason,
+    };
+    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let (word, rest) = reason.split_at(reason.find(|c| !in_word(c)).unwrap_or(reason.len()));
+    let stands_apart = rest.is_empty() || rest.starts_with(':') || word.contains('-');
+    if stands_apart && word.len() <= 48 && word.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        word
+    } else {
+        "wrong-answer"
+    }
+}
+
+/// The scored samples of one task.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TaskScores {
+    pub(crate) scored: u32,
+    pub(crate) passed: u32,
+    pub(crate) soft: f64,
+}
+
+impl TaskScores {
+    pub(crate) fn add(&mut self, outcome: &Outcome) {
+        if let Some(score) = outcome.score() {
+            self.scored += 1;
+            self.passed += u32::from(score.hard);
+            self.soft += score.soft;
+        }
+    }
+}
+
+struct Group {
+    samples: u32,
+    tasks: u64,
+    scored: u64,
+    passed: u64,
+    hard: Mean,
+    soft: Mean,
+    passes: Vec<(u32, Mean)>,
+}
+
+impl Group {
+    fn new(samples: u32) -> Self {
+        let none = Mean::default();
+        let tries = (1..=samples).filter(|&k| k.is_power_of_two() || k == samples);
+        let passes = tries.map(|k| (k, none)).collect();
+        Self { samples, tasks: 0, scored: 0, passed: 0, hard: none, soft: none, passes }
+    }
+
+    fn add(&mut self, TaskScores { scored, passed, soft }: TaskScores) {
+        self.tasks += 1;
+        self.scored += u64::from(scored);
+        self.passed += u64::from(passed);
+        self.hard.add_task(f64::from(passed), scored);
+        self.soft.add_task(soft, scored);
+        for (k, mean) in &mut self.passes {
+            if let Some(chance) = pass_at_k(scored, passed, *k) {
+                mean.add_task(chance, 1);
+            }
+        }
+    }
+
+    fn scores(&self) -> Scores {
+        let planned = self.tasks * u64::from(self.samples);
+        let unscored = planned - self.scored;
+        let estimate = |of: &Mean| {
+            let (mean, open) = (of.value()?, unscored as f64 / planned as f64);
+            let low = mean * (1.0 - open);
+            Some(Estimate { mean, interval: of.interval()?, bounds: [low, low + open].into() })
+        };
+        let pass = |&(k, of): &(u32, Mean)| {
+            Some(PassAtK { k, tasks: of.tasks(), mean: of.value()?, interval: of.interval()? })
+        };
+        Scores {
+            tasks: self.tasks,
+            planned,
+            scored: self.scored,
+            unscored,
+            passed: self.passed,
+            hard: estimate(&self.hard),
+            soft: estimate(&self.soft),
+            pass_at_k: self.passes.iter().filter_map(pass).collect(),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The wording that the terminal, the page and the workbook share.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollout_core::stats::Interval;
+use rollout_core::{Mark, Scoring, TaskId};
+use serde_json::Value;
+
+use crate::{Comparison, Report};
+
+/// Below this many changed tasks, a bootstrap interval is too narrow.
+const FEW_CHANGES: usize = 10;
+
+/// A label and what it says.
+pub(crate) type Fact = (String, String);
+
+/// Halves round up, also when arithmetic has left them a hair short, as they do on the page.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0 + 1e-9)
+}
+
+pub(crate) fn range(interval: Interval) -> String {
+    format!("{} to {}", percent(interval.low), percent(interval.high))
+}
+
+/// A change in percentage points, with its sign.
+pub(crate) fn points(change: f64) -> String {
+    format!("{:+.1}", change * 100.0 + 1e-9_f64.copysign(change)).replace("-0.0", "+0.0")
+}
+
+pub(crate) fn number(count: u64) -> String {
+    let mut digits = count.to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn ids(ids: &[TaskId], most: usize) -> String {
+    let named: Vec<_> =
+        ids.iter().take(most).map(|id| id.as_str().escape_debug().to_string()).collect();
+    match ids.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {} more", named.join(", "), number(more as u64)),
+    }
+}
+
+/// Text as it is, and any other value as JSON.
+pub(crate) fn plain(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+pub(crate) fn setting(value: &Value) -> String {
+    match plain(value) {
+        _ if value.is_null() => "not set".to_owned(),
+        digest if digest.starts_with("sha256:") => format!("{digest:.19}"),
+        text => text.into_owned(),
+    }
+}
+
+pub(crate) fn rules(scoring: &Scoring) -> String {
+    let options = scoring.options.iter().map(|(name, value)| format!(", {name} {}", plain(value)));
+    format!("{} (evaluator {}{})", scoring.protocol, scoring.version, options.collect::<String>())
+}
+
+/// Cuts `text` to `most` UTF-16 units, the note on the cut included.
+pub(crate) fn cut(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most || text.encode_utf16().count() <= most {
+        return text.into();
+    }
+    let note = format!("… [cut from {} characters]", number(text.chars().count() as u64));
+    let mut used = note.chars().count();
+    let kept = text.chars().take_while(|c| {
+        used += c.len_utf16();
+        used <= most
+    });
+    (kept.collect::<String>() + &note).into()
+}
+
+/// Counts, the largest first.
+pub(crate) fn ranked(counts: &BTreeMap<String, u64>) -> Vec<(&str, u64)> {
+    let mut ranked: Vec<_> = counts.iter().map(|(name, &count)| (name.as_str(), count)).collect();
+    ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    ranked
+}
+
+fn fact(label: &str, text: impl Into<String>) -> Fact {
+    (label.to_owned(), text.into())
+}
+
+fn cautions(marks: &BTreeSet<Mark>, training_prohibited: bool) -> Vec<Fact> {
+    let explain = |mark: &Mark| {
+        let name = mark.to_string();
+        let meaning = match name.as_str() {
+            _ if *mark == Mark::GOLD_ASSISTED => "The agent was given feedback from the gold.",
+            _ if *mark == Mark::UNCONFINED => "Model-written code could have read the gold.",
+            _ if *mark == Mark::WEB_ACCESS => "The agent could reach the web.",
+            "oracle-pages" => "The agent was shown the pages that hold the answer.",
+            _ => "Compare these scores only with others that have this mark.",
+        };
+        fact(&name, meaning)
+    };
+    let ban = "This is test data. Keep it, and every report on it, out of training.";
+    let ban = training_prohibited.then(|| fact("training prohibited", ban));
+    ban.into_iter().chain(marks.iter().map(explain)).collect()
+}
+
+impl Report {
+    /// What a reader must know before trusting or passing on the scores.
+    pub(crate) fn cautions(&self) -> Vec<Fact> {
+        cautions(&self.marks, self.training_prohibited)
+    }
+
+    /// What was run.
+    pub(crate) fn identity(&self) -> Vec<Fact> {
+        let info = &self.info;
+        let chosen = ["mode", "agent", "model"]
+            .into_iter()
+            .filter_map(|name| Some(fact(name, setting(info.settings.identity.get(name)?))));
+        let protocol =
+            info.scoring.as_ref().map_or("none: outputs are only collected".into(), rules);
+        let mut facts = vec![fact("benchmark", &info.benchmark)];
+        facts.extend(chosen.chain([fact("protocol", protocol)]));
+        facts.extend(info.shard.map(|shard| fact("shard", shard.to_string())));
+        facts
+    }
+
+    pub(crate) fn tokens(&self) -> String {
+        let usage = &self.usage;
+        let part = |count, what| match count {
+            0 => String::new(),
+            count => format!(" ({} {what})", number(count)),
+        };
+        let unreported = match usage.unreported_replies {
+            0 => String::new(),
+            1 => ", and 1 reply with no count".to_owned(),
+            replies => format!(", and {} replies with no count", number(replies)),
+        };
+        format!(
+            "{} in{}, {} out{}{unreported}",
+            number(usage.input_tokens),
+            part(usage.cached_input_tokens, "cached"),
+            number(usage.output_tokens),
+            part(usage.reasoning_tokens, "reasoning"),
+        )
+    }
+
+    pub(crate) fn cost(&self) -> String {
+        match self.cost_usd {
+            Some(dollars) if dollars < 1.0 => format!("${dollars:.4}"),
+            Some(dollars) => format!("${dollars:.2}"),
+            None if self.usage.unreported_replies > 0 => "unknown: token counts are missing".into(),
+            None => "unknown: no prices were given".into(),
+        }
+    }
+}
+
+impl Comparison {
+    pub(crate) fn cautions(&self) -> Vec<Fact> {
+        let sides = [("A", &self.a), ("B", &self.b)].into_iter().flat_map(|(name, side)| {
+            let found = cautions(&side.marks, side.training_prohibited).into_iter();
+            found.map(move |(label, text)| (format!("{name}: {label}"), text))
+        });
+        sides.collect()
+    }
+
+    /// The finding in a sentence. The exact test decides, where there is one.
+    pub(crate) fn verdict(&self) -> &'static str {
+        let changed = self.gained.len() + self.lost.len();
+        let clear = match self.p_value {
+            _ if changed == 0 => return "No paired task changed.",
+            Some(p_value) => p_value < 0.05,
+            None if changed < FEW_CHANGES => return "Too few tasks changed to tell the runs apart.",
+            None => !self.interval.contains(0.0),
+        };
+        match (clear, self.difference > 0.0) {
+            (true, true) => "B is better than A, by more than chance would explain.",
+            (true, false) => "B is worse than A, by more than chance would explain.",
+            (false, _) => "Chance could explain the difference.",
+        }
+    }
+
+    pub(crate) fn pairing(&self) -> String {
+        let paired = counted(self.paired, "task");
+        if [self.only_a, self.only_b, self.neither] == [0; 3] {
+            return format!("{paired} scored in both; none left out");
+        }
+        format!(
+            "{paired} scored in both; left out: {} only in A, {} only in B, {} in neither",
+            number(self.only_a),
+            number(self.only_b),
+            number(self.neither)
+        )
+    }
+
+    pub(crate) fn spread(&self) -> String {
+        let few = self.gained.len() + self.lost.len() < FEW_CHANGES;
+        let doubt = if few { " (likely too narrow: few tasks changed)" } else { "" };
+        let Interval { low, high } = self.interval;
+        format!("95% interval {} to {}{doubt}", points(low), points(high))
+    }
+
+    pub(crate) fn test(&self) -> String {
+        match self.p_value {
+            Some(p_value) if p_value < 1e-4 => "p < 0.0001 (McNemar, exact)".to_owned(),
+            Some(p_value) => format!("p = {p_value:.4} (McNemar, exact)"),
+            None => "none: McNemar's test needs one sample a task".to_owned(),
+        }
+    }
+}
