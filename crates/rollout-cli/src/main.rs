@@ -1,13 +1,16 @@
 //! The `rollout` command: arguments, progress and exit statuses. The libraries do the work.
 
 mod audit;
+mod compare;
 mod console;
+mod export;
 mod flags;
 mod merge;
 mod process;
 mod progress;
 mod release;
 mod repair;
+mod report;
 mod rescore;
 mod run;
 mod score;
@@ -46,6 +49,12 @@ enum Command {
     Audit(audit::Args),
     /// Keep the good records of a damaged journal
     Repair(repair::Args),
+    /// Show a run's scores, and write them as a page or a workbook
+    Report(report::Args),
+    /// Tell whether one run is better than another
+    Compare(compare::Args),
+    /// Write a run's conversations as training data
+    Export(export::Args),
     /// Join the shards of one experiment
     Merge(merge::Args),
     /// Seal a test set, roll it out without its answers, and judge it later
@@ -62,6 +71,9 @@ impl Command {
             Self::Audit(args) => args.execute(console),
             Self::Repair(args) => args.execute(console),
             Self::Release(args) => args.execute(console).await,
+            Self::Report(args) => args.execute(console),
+            Self::Compare(args) => args.execute(console),
+            Self::Export(args) => args.execute(console),
             Self::Merge(args) => args.execute(console),
         }
     }
