@@ -1,13 +1,14 @@
 //! The answers to a release.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rollout_core::{Digest, Portable, TaskId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, files};
+use crate::output::Config;
+use crate::{Error, files, release};
 
 pub(crate) const GOLD_FILE: &str = "private-gold.json";
 const SCHEMA: &str = "rollout-private-gold-v1";
@@ -80,6 +81,15 @@ impl Gold {
         self.sha256.is_some()
     }
 
+    /// Refuses a file of labels that lacks one of these cases.
+    pub(crate) fn check_covers(&self, cases: &[TaskId]) -> Result<(), Error> {
+        let known: HashSet<_> = self.cases.iter().map(|answer| &answer.case_id).collect();
+        match cases.iter().find(|case| !self.is_sealed() && !known.contains(case)) {
+            Some(case) => Err(Error::input(&self.path, format!("case `{case}` has no gold here"))),
+            None => Ok(()),
+        }
+    }
+
     /// The answers as an evaluator's own type.
     pub(crate) fn typed<G: Portable>(&self) -> Result<Vec<(TaskId, G)>, Error> {
         let typed = |Answer { case_id, gold }: &Answer| {
@@ -101,6 +111,16 @@ impl Gold {
 impl std::fmt::Debug for Gold {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Gold").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// Refuses a folder for gold that lies in any release, or in any rollout's output. Blocks.
+pub(crate) fn check_place(private: &Path) -> Result<(), Error> {
+    let path = files::resolve(private)?;
+    let is_public = |folder: &&Path| release::holds(folder, &path) || Config::read(folder).is_ok();
+    match path.ancestors().skip(1).find(is_public) {
+        Some(public) => Err(Error::Nested { private: private.into(), public: public.into() }),
+        None => Ok(()),
     }
 }
 

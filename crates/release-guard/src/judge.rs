@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rollout_core::{Evaluator, Finished, Grading, RunFolder, RunInfo};
 
+use crate::gold::check_place;
 use crate::output::{GOLD_SETTING, RELEASE_SETTING, RUN};
 use crate::{Collected, Error, Gold, files};
 
@@ -24,7 +25,7 @@ impl Collected {
         }
         let (private, public) = (out.as_ref().to_owned(), self.folder.clone());
         files::unblocked(move || files::keep_apart(&private, &public)).await?;
-        score(&self.folder.join(RUN), self.info(), gold, grading, out.as_ref()).await
+        score(&self.folder.join(RUN), gold, grading, out.as_ref()).await
     }
 }
 
@@ -40,20 +41,26 @@ pub async fn rejudge<V: Evaluator>(
     out: Option<&Path>,
 ) -> Result<Finished, Error> {
     let folder = judged.to_owned();
-    let info = files::unblocked(|| Ok(RunFolder::open(folder)?.info().clone())).await?;
-    if info.scoring.is_none() {
+    if files::unblocked(|| Ok(RunFolder::open(folder)?.info().scoring.is_none())).await? {
         return Err(Error::input(judged, "has not been judged yet: use `rollout release judge`"));
     }
-    score(judged, &info, gold, grading, out.unwrap_or(judged)).await
+    score(judged, gold, grading, out.unwrap_or(judged)).await
 }
 
 async fn score<V: Evaluator>(
     run: &Path,
-    info: &RunInfo,
     gold: Gold,
     grading: Grading<V>,
     out: &Path,
 ) -> Result<Finished, Error> {
+    let (folder, place) = (run.to_owned(), out.to_owned());
+    let (info, cases) = &files::unblocked(move || {
+        check_place(&place)?;
+        let run = RunFolder::open(folder)?;
+        Ok((run.info().clone(), run.tasks().to_vec()))
+    })
+    .await?;
+    gold.check_covers(cases)?;
     match (gold.sha256, info.settings.identity.get(GOLD_SETTING)) {
         (Some(given), Some(sealed)) if *sealed != given.to_string() => {
             return Err(wrong(&gold, info, "its hash differs, so it is another's or was edited"));

@@ -1,6 +1,8 @@
 //! A rollout's output folder. The journal in it is the truth, and all else derives from that.
 
+mod config;
 mod records;
+mod summary;
 mod trace;
 mod verify;
 mod write;
@@ -10,11 +12,12 @@ use std::path::Path;
 
 use rollout_core::TaskId;
 
-pub(crate) use self::records::Config;
-pub use self::records::{Counts, RolloutSummary, Status};
+pub(crate) use self::config::Config;
+pub use self::summary::{Counts, RolloutSummary, Status};
 pub use self::verify::Collected;
 pub(crate) use self::write::Writer;
 
+const SCHEMA: &str = "ifv-agent-test-rollout-v1";
 pub(crate) const CONFIG: &str = "run-config.json";
 /// The scheduler's folder, with the journal and the outputs' files.
 pub(crate) const RUN: &str = "run";

@@ -7,11 +7,12 @@ use std::sync::{Mutex, PoisonError};
 
 use rollout_core::{Digest, RunFolder, TaskId};
 
-use super::records::{Manifest, Provenance, Row, SCHEMA};
+use super::records::{Manifest, Provenance, Row};
 use super::trace::{Attempts, Termination, Trace};
 use super::{
     CONFIG, Collected, Config, Counts, JOURNAL, MANIFEST, PROVENANCE, RESULTS, RUN, RolloutSummary,
-    SUMMARY, Status, TARGETS, UNRESOLVED, attempt_trace, merged_trace, trace_names, traces_in,
+    SCHEMA, SUMMARY, Status, TARGETS, UNRESOLVED, attempt_trace, merged_trace, trace_names,
+    traces_in,
 };
 use crate::{Error, files};
 

@@ -58,6 +58,7 @@ impl NewRelease {
             return Err(Error::NoCases { path: release.to_owned() });
         }
         files::keep_apart(private, release)?;
+        gold::check_place(private)?;
         let drafts = [
             Draft::inspect(release, [MANIFEST, INPUTS])?,
             Draft::inspect(private, [GOLD_FILE, ASSETS])?,

@@ -135,6 +135,14 @@ impl Release {
     }
 }
 
+/// Whether `path` would travel with a release in `folder`. An existing image release may share its
+/// folder with other things, so there only the inputs count.
+pub(crate) fn holds(folder: &Path, path: &Path) -> bool {
+    folder.join(INPUTS).is_dir()
+        && Manifest::read(&folder.join(MANIFEST))
+            .is_ok_and(|manifest| manifest.seal.is_some() || path.starts_with(folder.join(INPUTS)))
+}
+
 fn root_of(path: &Path) -> Result<PathBuf, Error> {
     path.metadata().map_err(|error| Error::io(path, error))?;
     // Not resolved: a list of cases that is a link belongs to the release in which it was named.

@@ -5,7 +5,7 @@ mod env;
 mod labels;
 mod reply;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rollout_core::{
     Columns, Digest, Evaluator, Fault, Output, Portable, Score, Scoring, Task, TaskId, async_trait,
@@ -26,13 +26,6 @@ pub struct VerdictTask {
     case_id: TaskId,
     image_path: PathBuf,
     image_sha256: Digest,
-}
-
-impl VerdictTask {
-    /// Where the image lies.
-    pub fn image_path(&self) -> &Path {
-        &self.image_path
-    }
 }
 
 impl Portable for VerdictTask {

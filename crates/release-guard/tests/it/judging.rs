@@ -55,7 +55,7 @@ async fn an_image_release_is_judged_by_case_id() {
         read_labels(desk.path("labels.csv"), &Labels::default()).unwrap()
     };
     let error = desk.judge(gold("case_id,label\nc0,real\n"), "judged").await.unwrap_err();
-    assert!(error.to_string().contains("`c1` has no gold"), "{error}");
+    assert!(error.to_string().contains("labels.csv: case `c1` has no gold"), "{error}");
     let all = gold("case_id,label\nc9,real\nc1,Fake\nc0,real\n");
     assert_eq!(desk.judge(all, "judged").await.unwrap().summary.totals.hard, Some(0.5));
     let sealed = Desk::with_release(&["c0", "c1"]);
@@ -92,4 +92,20 @@ async fn any_id_is_safe_and_everything_can_be_moved() {
     assert_eq!(totals.passed, ids.len() as u64);
     let rows = moved.lines("out/agent-results.jsonl");
     assert_eq!(rows.iter().map(|row| row["case_id"].as_str().unwrap()).collect::<Vec<_>>(), ids);
+}
+
+#[tokio::test]
+async fn gold_is_never_written_into_a_release_or_an_output() {
+    let desk = Desk::with_release(&["a", "b"]);
+    desk.roll_out(&Scripted::always("real"), desk.options()).await.unwrap();
+    desk.judge(desk.gold("private"), "judged").await.unwrap();
+    let before = ["release", "out"].map(|folder| desk.snapshot(folder));
+    for place in ["release/x", "release/runtime_input/x/y", "out/x", "new/../out/run/x"] {
+        assert_refused!(desk.judge(desk.gold("private"), place).await, Nested);
+        let (judged, out) = (desk.path("judged"), desk.path(place));
+        let grading = Grading::new(VerdictEvaluator);
+        assert_refused!(rejudge(&judged, desk.gold("private"), grading, Some(&out)).await, Nested);
+        assert_refused!(desk.create("second", place), Nested);
+    }
+    assert!(before == ["release", "out"].map(|folder| desk.snapshot(folder)));
 }
