@@ -18,7 +18,7 @@ async fn main() -> anyhow::Result<()> {
     let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("officeqa");
     let (questions, out) = (data.join("questions.csv"), args.folder()?);
 
-    let dataset = env_officeqa::load(&questions)?;
+    let dataset = env_officeqa::load_dataset(&questions)?;
     let env = OfficeQa::builder(Mode::Tools)
         .docs(data.join("docs"))
         .hide(questions)

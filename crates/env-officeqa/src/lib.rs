@@ -1,7 +1,8 @@
 //! OfficeQA for Rollout: questions over U.S. Treasury Bulletins.
 //!
-//! [`load`] reads a question file, [`OfficeQa`] runs its episodes in one [`Mode`], and [`Scorer`]
-//! scores them. Hand the three to a `rollout_core::Run` with an agent, or drive an episode yourself:
+//! [`load_dataset`] reads a question file, [`OfficeQa`] runs its episodes in one [`Mode`], and
+//! [`Scorer`] scores them. Hand the three to a `rollout_core::Run` with an agent, or drive an
+//! episode yourself:
 //!
 //! ```
 //! use env_officeqa::{Gold, Mode, OfficeQa, Question, Scorer};
@@ -31,6 +32,7 @@
 mod answer;
 mod builder;
 mod corpus;
+mod dataset;
 mod desk;
 mod env;
 mod episode;
@@ -47,9 +49,10 @@ mod tools;
 
 pub use self::answer::{Answer, extract_answer};
 pub use self::builder::OfficeQaBuilder;
+pub use self::dataset::load_dataset;
 pub use self::env::OfficeQa;
 pub use self::mode::Mode;
 pub use self::predictions::Predictions;
-pub use self::question::{Gold, Question, load};
+pub use self::question::{Gold, Question};
 pub use self::score::{Protocol, Scorer, TokenScore, score_official, score_skillopt};
 pub use self::search::{CustomSearch, SearchReply, SearchResult, SearchService, Searxng};

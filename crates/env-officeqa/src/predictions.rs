@@ -13,18 +13,14 @@ const PREDICTION: &[&str] = &["predicted_answer", "prediction", "predicted"];
 
 /// A file of answers that were made elsewhere, matched to a dataset.
 #[derive(Clone, Debug)]
-pub struct Predictions {
-    answers: HashMap<TaskId, Answer>,
-    unknown: Vec<TaskId>,
-    missing: Vec<TaskId>,
-}
+pub struct Predictions(HashMap<TaskId, Answer>);
 
 impl Predictions {
     /// Reads JSON Lines, JSON or CSV with `id` and `predicted_answer`. Blocks.
     ///
     /// Refuses a repeated id, and a file with no id of the dataset. Logs a warning for unknown and
     /// missing ids.
-    pub fn read(path: impl AsRef<Path>, dataset: &Dataset<Question, Gold>) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>, dataset: &Dataset<Question, Gold>) -> Result<Self, Error> {
         let path = path.as_ref();
         let rows = read_records(path, &["id", "uid"], &[PREDICTION], |record| {
             Ok((record.id().clone(), Answer::new(record.text(PREDICTION).unwrap_or_default())))
@@ -44,25 +40,15 @@ impl Predictions {
         let unknown: Vec<_> = unknown.into_iter().map(|(id, _)| id).collect();
         warn(path, "ids that are not among the questions, and are left out", &unknown);
         warn(path, "questions with no prediction, which count as wrong", &missing);
-        Ok(Self { answers, unknown, missing })
+        Ok(Self(answers))
     }
 
     /// The answer to a question. One that the file lacks is a wrong answer.
-    pub fn answer(&self, id: &TaskId) -> Answer {
-        self.answers
-            .get(id)
+    pub fn output(&self, task: &Question) -> Answer {
+        self.0
+            .get(&task.id)
             .cloned()
             .unwrap_or_else(|| Answer::missing("the predictions lack this id"))
-    }
-
-    /// The file's ids that the dataset lacks, in the file's order. They are not scored.
-    pub fn unknown(&self) -> &[TaskId] {
-        &self.unknown
-    }
-
-    /// The dataset's ids that the file lacks, in the dataset's order.
-    pub fn missing(&self) -> &[TaskId] {
-        &self.missing
     }
 }
 

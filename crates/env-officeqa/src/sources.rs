@@ -14,9 +14,26 @@ pub(crate) fn split(cell: &str) -> Vec<String> {
         None if cell.split(',').all(|item| item.trim().ends_with(".txt")) => {
             cell.split([',', '\n', ';']).collect()
         }
-        None => cell.split(['\n', ';']).collect(),
+        None => cell.lines().flat_map(split_line).collect(),
     };
     items.into_iter().map(|item| item.trim().to_owned()).collect()
+}
+
+/// Cuts at semicolons, but for those within the fields of a Pro V2 source.
+fn split_line(line: &str) -> Vec<&str> {
+    let names_file = |text: &str| parameter(text, FILE_KEY).is_some();
+    let (mut items, mut start, mut in_fields) = (Vec::new(), 0, false);
+    let mut at = 0;
+    for piece in line.split(';') {
+        let continues = in_fields && !names_file(piece) && !piece.trim().is_empty();
+        if !continues {
+            items.extend((at > 0).then(|| &line[start..at - 1]));
+            (start, in_fields) = (at, names_file(piece));
+        }
+        at += piece.len() + 1;
+    }
+    items.push(&line[start..]);
+    items
 }
 
 /// Pro V2 writes `corpus_file=X | pdf_page_number=N` in either column. Gives plain files and hints.

@@ -1,5 +1,13 @@
 //! Text measured in characters.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub(crate) fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a fixed pattern is valid")
+}
+
 /// The first `count` characters, or all of a shorter text.
 pub(crate) fn first_chars(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
@@ -20,8 +28,13 @@ pub(crate) fn collapse(text: &str) -> String {
     tokens(text).collect::<Vec<_>>().join(" ")
 }
 
+/// Python's `\w`. Rust's `is_alphanumeric` also takes some marks and symbols, such as `Ⓐ`.
 pub(crate) fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+    static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[\p{L}\p{N}]"));
+    match c.is_ascii() {
+        true => c.is_ascii_alphanumeric() || c == '_',
+        false => c.is_alphanumeric() && WORD.is_match(c.encode_utf8(&mut [0; 4])),
+    }
 }
 
 /// The text with `filler` in place of each whole word that is listed.

@@ -110,7 +110,7 @@ impl Args {
             }
             "officeqa" => {
                 let (scoring, dataset) =
-                    (self.scoring.officeqa(before)?, env_officeqa::load(data)?);
+                    (self.scoring.officeqa(before)?, env_officeqa::load_dataset(data)?);
                 grading(scoring.evaluator()?, console).rescore(&self.run, dataset, out).await?
             }
             other => bail!(

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rollout_core::{Evaluator, Grading, Task};
+use rollout_core::{Evaluator, Grading};
 
 use crate::console::Console;
 use crate::flags::{OfficeQaScoring, SpreadsheetScoring, TaskFlags};
@@ -57,11 +57,11 @@ impl Args {
                 console.finish(&out, &finished)
             }
             Self::Officeqa { data, predictions, out, tasks, scoring } => {
-                let dataset = tasks.select(env_officeqa::load(data)?)?;
-                let predictions = env_officeqa::Predictions::read(predictions, &dataset)?;
+                let dataset = tasks.select(env_officeqa::load_dataset(data)?)?;
+                let predictions = env_officeqa::Predictions::load(predictions, &dataset)?;
                 let grading = grading(scoring.evaluator()?, console);
                 let finished = grading
-                    .import("officeqa", dataset, move |task| predictions.answer(task.id()), &out)
+                    .import("officeqa", dataset, move |task| predictions.output(task), &out)
                     .await?;
                 console.finish(&out, &finished)
             }

@@ -1,6 +1,6 @@
 //! Finding the documents under the corpus roots. The tools can open nothing that is not found here.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rollout_core::{Digest, Error};
@@ -27,7 +27,8 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
     let mut documents = BTreeMap::<String, Document>::new();
     for (number, root) in (1..).zip(&roots) {
         let visible = |entry: &DirEntry| {
-            entry.depth() == 0 || !(is_dotted(entry) || hidden.covers(entry.path()))
+            entry.depth() == 0
+                || !(is_dotted(entry) || is_run_folder(entry) || hidden.covers(entry.path()))
         };
         for entry in WalkDir::new(root).into_iter().filter_entry(visible) {
             let entry = entry.map_err(|error| {
@@ -51,11 +52,13 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
     }
 
     let mut parsed = HashMap::new();
-    let with_text: std::collections::HashSet<_> = documents.keys().map(|name| stem(name)).collect();
+    let with_text: HashSet<_> = documents.keys().map(|name| stem(name)).collect();
     let beside = |root: &PathBuf| [root.join("jsons"), root.with_file_name("jsons")];
-    for folder in
-        roots.iter().flat_map(beside).filter(|folder| folder.is_dir() && !folder.is_symlink())
-    {
+    // The root as it was given differs where it stands for its `transformed` folder.
+    let outer: Vec<_> = given.iter().flat_map(|root| root.canonicalize()).collect();
+    let mut seen = HashSet::new();
+    let folders = roots.iter().chain(&outer).flat_map(beside).filter(|f| seen.insert(f.clone()));
+    for folder in folders.filter(|folder| folder.is_dir() && !folder.is_symlink()) {
         for entry in WalkDir::new(&folder).min_depth(1).max_depth(1).sort_by_file_name() {
             let entry = entry.map_err(|error| Error::io(&folder, error.into()))?;
             let key = stem(&entry.file_name().to_string_lossy());
@@ -103,6 +106,11 @@ fn text_root(given: &Path) -> Result<PathBuf, Error> {
 
 fn is_dotted(entry: &DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// Another run's prompts may hold oracle pages or earlier answers.
+fn is_run_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir() && entry.path().join("journal.jsonl").is_file()
 }
 
 fn is_data(path: &Path) -> bool {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::text::{collapse, first_chars, is_word, replace_words};
+use crate::text::{collapse, first_chars, is_word, regex, replace_words};
 
 const CURRENCIES: &str = "$£€¥₹¢₩₽";
 /// How many characters may lie between a number and the far end of its unit.
@@ -22,10 +22,6 @@ const MEASURES: [&str; 12] = [
     "thousand", "thousands", "hundred", "hundreds", "percent", "percentage",
 ];
 const UNSIGNED: &str = r"(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?";
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a fixed pattern is valid")
-}
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"-?[0-9]+\.?[0-9]*%?"));
 static WELL_FORMED: LazyLock<Regex> = LazyLock::new(|| regex(&format!("^-?{UNSIGNED}%?$")));

@@ -1,4 +1,4 @@
-//! What the search clients share: sending a request, and judging and reading its reply.
+//! Sending a search request, and telling an outage from a reply.
 
 use std::error::Error as _;
 use std::net::IpAddr;
@@ -9,20 +9,13 @@ use reqwest::{Client, RequestBuilder, Url, redirect};
 use rollout_core::{Error, Fault};
 use serde_json::Value;
 
-use super::{SearchReply, SearchResult};
-use crate::text::{collapse, first_chars};
+use super::outcome::{Outcome, is_failure};
+use crate::text::{collapse, first_chars, is_word, replace_words};
 
 const LARGEST_REPLY: usize = 8 << 20;
-const LIST_KEYS: [&str; 8] = [
-    "results",
-    "items",
-    "data",
-    "organic",
-    "organic_results",
-    "search_results",
-    "webPages",
-    "value",
-];
+/// A shorter token may be an ordinary word, or a part of one.
+const DISTINCT_TOKEN: usize = 8;
+const HIDDEN: &str = "[token]";
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
@@ -98,17 +91,28 @@ impl Endpoint {
                 _ => break,
             }
         }
-        let body = String::from_utf8_lossy(&body);
-        let said =
-            || format!("HTTP {status}: {}", first_chars(&collapse(&redact(&body, token)), 500));
+        // A server may echo the header, with or without its scheme.
+        let secret = token.split_whitespace().last();
+        let mut body = String::from_utf8_lossy(&body).into_owned();
+        if let Some(secret) = secret.filter(|secret| secret.len() >= DISTINCT_TOKEN) {
+            body = body.replace(secret, HIDDEN);
+        }
+        let said = || {
+            let text = match secret {
+                Some(secret) if secret.chars().all(is_word) => {
+                    replace_words(&body, &[secret], HIDDEN)
+                }
+                Some(secret) => body.replace(secret, HIDDEN),
+                None => body.clone(),
+            };
+            format!("HTTP {status}: {}", first_chars(&collapse(&text), 500))
+        };
         let outage = || Fault::transient(format!("the search service failed with {}", said()));
         match status.as_u16() {
-            200..=299 if body.trim().is_empty() => Ok(Outcome::Json(Value::Null)),
-            // A gateway's page or an error in a 200 is no more a search result than a 503 is.
+            204 => Ok(Outcome::Json(Value::Null)),
+            // A gateway's page, an error or nothing in a 200 is no more a result than a 503 is.
             200..=299 => match serde_json::from_str::<Value>(body.trim_start_matches('\u{FEFF}')) {
-                Ok(json) if list(&json).is_some() || !reports_error(&json) => {
-                    Ok(Outcome::Json(json))
-                }
+                Ok(json) if !is_failure(&json) => Ok(Outcome::Json(json)),
                 _ => Err(outage()),
             },
             300..=399 => Err(Fault::fatal(format!(
@@ -122,64 +126,13 @@ impl Endpoint {
                 .into_iter()
                 .map(Duration::from_secs)
                 .fold(outage(), Fault::with_retry_after)),
-            _ => Ok(Outcome::Refused(said())),
+            _ => {
+                // A mistyped address looks just like this, and would spoil every score unseen.
+                tracing::warn!("the search service refused a query with {}", said());
+                Ok(Outcome::Refused(said()))
+            }
         }
     }
-}
-
-pub(super) enum Outcome {
-    Json(Value),
-    Refused(String),
-}
-
-impl Outcome {
-    pub(super) fn into_reply(self, most: usize) -> SearchReply {
-        let result = |item: &Value| {
-            let field = |names: &[&str]| {
-                let mut texts = names.iter().filter_map(|name| item.get(name)?.as_str());
-                texts.find(|text| !text.trim().is_empty()).unwrap_or_default().to_owned()
-            };
-            let snippet = item.as_str().map_or_else(
-                || field(&["snippet", "description", "body", "text", "content"]),
-                str::to_owned,
-            );
-            let result = SearchResult::new(
-                field(&["title", "name", "headline"]),
-                field(&["url", "link", "href"]),
-                snippet,
-            );
-            (result != SearchResult::new("", "", "")).then_some(result)
-        };
-        match self {
-            Self::Json(json) => SearchReply::Results(
-                list(&json).unwrap_or_default().iter().filter_map(result).take(most).collect(),
-            ),
-            Self::Refused(why) => SearchReply::Refused(why),
-        }
-    }
-}
-
-/// The list of results, bare or nested. One with entries wins over an empty one.
-pub(super) fn list(json: &Value) -> Option<&[Value]> {
-    match json {
-        Value::Array(items) => Some(items),
-        _ => LIST_KEYS
-            .iter()
-            .filter_map(|key| list(json.get(key)?))
-            .min_by_key(|items| items.is_empty()),
-    }
-}
-
-fn reports_error(json: &Value) -> bool {
-    json.get("error").is_some_and(|error| !matches!(error, Value::Null | Value::Bool(false)))
-}
-
-/// A server may echo the header, with or without its scheme.
-fn redact(text: &str, token: &str) -> String {
-    token
-        .split_whitespace()
-        .last()
-        .map_or_else(|| text.to_owned(), |secret| text.replace(secret, "[token]"))
 }
 
 fn causes(error: reqwest::Error) -> String {

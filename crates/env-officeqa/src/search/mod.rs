@@ -2,6 +2,7 @@
 
 mod custom;
 mod http;
+mod outcome;
 pub(crate) mod queries;
 mod searxng;
 

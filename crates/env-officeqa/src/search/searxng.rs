@@ -6,7 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rollout_core::{Error, Fault, Settings};
 
-use super::http::{Endpoint, Outcome, list};
+use super::http::Endpoint;
+use super::outcome::{Outcome, list};
 use super::{DEFAULT_RESULTS, SearchReply, SearchService};
 
 /// A [SearXNG](https://docs.searxng.org) instance with `json` among its `search.formats`.

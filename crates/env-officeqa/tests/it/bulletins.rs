@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use env_officeqa::{Mode, OfficeQa, load};
+use env_officeqa::{Mode, OfficeQa, load_dataset};
 use rollout_testkit::{Reply, Server, test_data};
 use serde_json::json;
 
@@ -40,9 +40,10 @@ async fn the_tools_show_every_proving_line() {
         let site = Site::new();
         let env =
             OfficeQa::builder(Mode::Tools).docs(&docs).whole_corpus(whole_corpus).build().unwrap();
-        let finished = run(env, agent("openai/m", &model), load(&file).unwrap(), site.options())
-            .await
-            .unwrap();
+        let finished =
+            run(env, agent("openai/m", &model), load_dataset(&file).unwrap(), site.options())
+                .await
+                .unwrap();
         assert_eq!(finished.summary.totals.passed, questions.len() as u64);
 
         let requests = model.requests();

@@ -111,3 +111,13 @@ async fn links_are_followed_only_to_documents() {
     link("docs/latest.txt", "docs/a.txt");
     assert_has(call(&build(), "read", json!({"path": "latest.txt"})).await, "1,423");
 }
+
+#[tokio::test]
+async fn the_folders_of_other_runs_are_no_documents() {
+    let site = Site::small();
+    for run in ["docs/earlier", "docs/runs/1950"] {
+        site.write(&format!("{run}/journal.jsonl"), "");
+        site.write(&format!("{run}/predictions/q1/target_user_prompt.txt"), "secret-43");
+    }
+    assert_unreachable(&site.env(Mode::Tools), &["earlier", "target_user_prompt.txt"]).await;
+}

@@ -1,13 +1,13 @@
 //! Question files and predictions.
 
-use env_officeqa::{Gold, Predictions, Question, Scorer, load};
-use rollout_core::{Grading, TaskId};
+use env_officeqa::{Gold, Predictions, Question, Scorer, load_dataset};
+use rollout_core::Grading;
 
 use crate::support::{Site, assert_has, rows};
 
 fn entries(content: impl AsRef<[u8]>) -> Vec<(Question, Gold)> {
     let site = Site::new();
-    let dataset = load(site.write("questions", content)).unwrap();
+    let dataset = load_dataset(site.write("questions", content)).unwrap();
     dataset.iter().map(|(question, gold)| (question.clone(), gold.clone())).collect()
 }
 
@@ -55,7 +55,7 @@ fn a_bad_question_file_is_named_with_its_place() {
         ("id,question,result\n1,a,b", "q.csv: line 1: no column `answer` or `ground_truth`"),
         ("id,question,answer\n1,,b", "q.csv: line 2 (id `1`): `question` is empty"),
     ] {
-        assert_has(load(site.write("q.csv", content)).unwrap_err(), message);
+        assert_has(load_dataset(site.write("q.csv", content)).unwrap_err(), message);
     }
 }
 
@@ -63,12 +63,12 @@ fn a_bad_question_file_is_named_with_its_place() {
 async fn predictions_are_scored_and_a_missing_one_is_wrong() {
     let site = Site::new();
     let questions = site.write("q.csv", "id,question,answer\n1,a,1.5\n2,b,7\n3,c,8\n4,d,9");
-    let dataset = load(&questions).unwrap();
-    let read = |content: &str| Predictions::read(site.write("p", content), &dataset);
+    let dataset = load_dataset(&questions).unwrap();
+    let read = |content: &str| Predictions::load(site.write("p", content), &dataset);
     assert_has(read("id,predicted_answer\n1,2\n1,3").unwrap_err(), "the id `1` is repeated");
     assert_has(read("id,predicted_answer\nUID1,2").unwrap_err(), "none of its ids, such as `UID1`");
     assert_has(
-        Predictions::read(&questions, &dataset).unwrap_err(),
+        Predictions::load(&questions, &dataset).unwrap_err(),
         "no column `predicted_answer`",
     );
 
@@ -79,11 +79,7 @@ async fn predictions_are_scored_and_a_missing_one_is_wrong() {
            {"id": "3", "predicted_answer": null}"#,
     );
     let predictions = predictions.unwrap();
-    assert_eq!(
-        (predictions.unknown(), predictions.missing()),
-        (&[TaskId::from("9")][..], &[TaskId::from("4")][..])
-    );
-    let output_of = move |question: &Question| predictions.answer(&question.id);
+    let output_of = move |question: &Question| predictions.output(question);
     let finished = Grading::new(Scorer::default())
         .import("officeqa", dataset, output_of, &site.path("run"))
         .await;
@@ -92,4 +88,18 @@ async fn predictions_are_scored_and_a_missing_one_is_wrong() {
     let rows = rows(&site.path("run"));
     assert_eq!(rows[0]["predicted_answer"], "1.50");
     assert_eq!(rows[3]["fail_reason"], "no-answer: the predictions lack this id");
+}
+
+#[test]
+fn a_semicolon_within_a_pro_v2_source_starts_no_new_source() {
+    let a = "corpus_file=a.txt | note=cash; debt; tax | pdf_page_number=3";
+    let b = "corpus_file=b.txt | pdf_page_number=4";
+    for column in ["source_files", "source_docs"] {
+        for cell in [format!("{a}; {b}"), format!("{a};\n{b};")] {
+            let (question, _) =
+                &entries(format!("id,question,answer,{column}\n1,q,7,\"{cell}\""))[0];
+            assert_eq!(question.source_files, ["a.txt", "b.txt"], "{cell}");
+            assert_eq!(question.source_docs, [a, b], "{cell}");
+        }
+    }
 }

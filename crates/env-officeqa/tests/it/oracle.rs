@@ -1,6 +1,6 @@
 //! Parsed documents: as oracle pages, and in place of text files.
 
-use env_officeqa::{Mode, OfficeQa, Question, load};
+use env_officeqa::{Mode, OfficeQa, Question, load_dataset};
 use rollout_core::{Context, Env, FaultKind};
 use rollout_testkit::{Reply, Server};
 use serde_json::{Value, json};
@@ -108,9 +108,10 @@ async fn pro_v2_has_only_parsed_documents() {
     let sources = "corpus_file=x.txt | pdf_page_number=7 | year=1950; corpus_file=y.txt | pdf_page_number=4 | year=1951";
     let env = site.builder(Mode::Tools).oracle_pages(true).build().unwrap();
     for column in ["source_docs", "source_files"] {
-        let dataset =
-            load(site.write("q.csv", format!("uid,question,answer,{column}\n1,Q?,9,{sources}")))
-                .unwrap();
+        let dataset = load_dataset(
+            site.write("q.csv", format!("uid,question,answer,{column}\n1,Q?,9,{sources}")),
+        )
+        .unwrap();
         let (question, _) = dataset.iter().next().unwrap();
         assert_eq!(question.source_files, ["x.txt", "y.txt"]);
         let prompt = opening(&env, question).await.user;
@@ -123,4 +124,17 @@ async fn pro_v2_has_only_parsed_documents() {
         assert_eq!(found, "x.txt:3: | Customs | 9 |\ny.txt:1: Other customs");
     }
     assert_eq!(call(&env, "read", json!({"path": "x.txt", "limit": 1})).await, "Title");
+}
+
+#[tokio::test]
+async fn parsed_documents_lie_in_or_beside_a_root_with_a_transformed_folder() {
+    let parsed =
+        json!({"document": {"elements": [{"content": "Cited", "bbox": [{"page_id": 2}]}]}});
+    for folder in ["docs/transformed/jsons", "docs/jsons", "jsons"] {
+        let site = Site::new();
+        site.write("docs/transformed/a.txt", "Receipts");
+        site.write(&format!("{folder}/a.json"), parsed.to_string());
+        let env = site.builder(Mode::NoTools).oracle_pages(true).build().unwrap();
+        assert_has(opening(&env, &crate::support::question()).await.user, "page 2\n\nCited");
+    }
 }

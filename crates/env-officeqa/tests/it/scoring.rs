@@ -132,3 +132,19 @@ async fn scores_name_their_rules_and_carry_the_tolerance_table() {
     assert!("corrected".parse::<Protocol>().is_err());
     assert_eq!(lenient.check(&Gold::new(" ")).await.unwrap_err().kind(), FaultKind::Task);
 }
+
+#[test]
+fn only_letters_and_digits_of_any_script_continue_a_word() {
+    for (after, continues) in [
+        ("é", true),
+        ("²", true),
+        ("年", true),
+        ("Ⓐ", false),
+        ("\u{93E}", false),
+        ("\u{5B0}", false),
+    ] {
+        let (bare, with_unit) = (format!("5 {after}"), format!("5 million{after}"));
+        assert_eq!(score_skillopt(&bare, &with_unit).exact, !continues, "{after}");
+        assert_eq!(score_official("5 billion", &with_unit, 0.0), continues, "{after}");
+    }
+}

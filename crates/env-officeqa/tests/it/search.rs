@@ -187,7 +187,12 @@ async fn outages_are_transient() {
         Reply::stall(),
         Reply::json(json!([{"title": "a long enough title"}])).cut(),
         Reply::status(200, "<html>Gateway</html>"),
+        Reply::status(200, ""),
         Reply::json(json!({"error": "upstream"})),
+        Reply::json(json!({"results": [], "error": "rate limited"})),
+        Reply::json(json!({"data": {"items": [], "errors": [{"code": 503}]}})),
+        Reply::json(json!({"success": false, "message": "busy"})),
+        Reply::json(json!({"status": "ERROR", "data": null})),
     ] {
         let service = Server::replying([reply]);
         let fault =
@@ -263,4 +268,28 @@ fn a_missing_address_or_token_is_refused_at_the_start() {
         env(custom(&service)).settings().digest(),
         env(custom(&service).provider("bing")).settings().digest()
     );
+}
+
+#[tokio::test]
+async fn finding_nothing_is_no_outage() {
+    for reply in [
+        Reply::status(204, ""),
+        Reply::json(json!({})),
+        Reply::json(json!({"results": [], "error": "", "errors": [], "success": true})),
+        Reply::json(json!({"error": 0, "status": "ok", "data": null})),
+    ] {
+        let service = Server::replying([reply]);
+        assert_eq!(custom(&service).search("q").await.unwrap(), SearchReply::Results(Vec::new()));
+    }
+}
+
+#[tokio::test]
+async fn an_echoed_token_is_hidden_and_nothing_else_is() {
+    let service = Server::replying([Reply::json(json!([{"title": format!("for {TOKEN}")}]))]);
+    let hidden = SearchResult::new("for Bearer [token]", "", "");
+    assert_eq!(custom(&service).search("q").await.unwrap(), SearchReply::Results(vec![hidden]));
+
+    let service = Server::replying([Reply::status(400, "too short for t")]);
+    let reply = CustomSearch::new(&service.url(), "t").unwrap().search("q").await.unwrap();
+    assert_has(format!("{reply:?}"), "too short for [token]");
 }

@@ -50,7 +50,7 @@ impl Args {
             EnvName::Spreadsheet => {
                 self.create(new("spreadsheet"), env_spreadsheet::load_dataset(data)?)?
             }
-            EnvName::Officeqa => self.create(new("officeqa"), env_officeqa::load(data)?)?,
+            EnvName::Officeqa => self.create(new("officeqa"), env_officeqa::load_dataset(data)?)?,
             EnvName::Verdict => {
                 let labels = self.labels.clone().unwrap_or_default();
                 let dataset = verdict::load_dataset(data, &labels)?;
