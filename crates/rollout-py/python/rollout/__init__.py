@@ -1,0 +1,74 @@
+"""Runs an LLM agent over SpreadsheetBench or OfficeQA, with scores that can be trusted.
+
+>>> import rollout
+>>> rollout.score_answer("2,602", "2602").passed
+True
+
+`run_spreadsheet` and `run_officeqa` run and resume a benchmark. `score_workbook` and
+`score_answer` are reward functions. `SpreadsheetEnv` and `OfficeQaEnv` give episodes to drive by
+hand. Logs go to the loggers below `rollout`.
+"""
+
+from ._episodes import Episode, OfficeQaEnv, SpreadsheetEnv, Step, Task
+from ._errors import (
+    ContextOverflowError,
+    DamagedJournalError,
+    DifferentRunError,
+    FaultError,
+    FolderLockedError,
+    InputError,
+    RolloutError,
+    RunStoppedError,
+    TrainingProhibitedError,
+    TransientError,
+    UnscoredError,
+    UsageError,
+)
+from ._model import Message, ModelCallable, Reply
+from ._native import VERSION as _VERSION
+from ._options import OfficeQaOptions, RunOptions, SpreadsheetOptions
+from ._results import Progress, Row, RunResult, Score, Summary, Totals, Usage
+from ._run import merge, read_summary, run_officeqa, run_spreadsheet
+from ._score import extract_answer, score_answer, score_workbook
+
+__version__ = _VERSION
+
+__all__ = [
+    "ContextOverflowError",
+    "DamagedJournalError",
+    "DifferentRunError",
+    "Episode",
+    "FaultError",
+    "FolderLockedError",
+    "InputError",
+    "Message",
+    "ModelCallable",
+    "OfficeQaEnv",
+    "OfficeQaOptions",
+    "Progress",
+    "Reply",
+    "RolloutError",
+    "Row",
+    "RunOptions",
+    "RunResult",
+    "RunStoppedError",
+    "Score",
+    "SpreadsheetEnv",
+    "SpreadsheetOptions",
+    "Step",
+    "Summary",
+    "Task",
+    "Totals",
+    "TrainingProhibitedError",
+    "TransientError",
+    "UnscoredError",
+    "Usage",
+    "UsageError",
+    "extract_answer",
+    "merge",
+    "read_summary",
+    "run_officeqa",
+    "run_spreadsheet",
+    "score_answer",
+    "score_workbook",
+]

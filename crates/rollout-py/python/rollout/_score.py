@@ -1,0 +1,64 @@
+"""Reward functions."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import json
+import os
+from typing import Literal
+
+from . import _native
+from ._jobs import wait
+from ._options import StrPath, serialize
+from ._results import Score, to_score
+
+
+def score_workbook(
+    prediction: StrPath,
+    gold: StrPath,
+    position: str,
+    *,
+    sheet: str | None = None,
+    protocol: Literal["corrected", "official", "skillopt"] = "corrected",
+    recalc: Literal["auto", "off"] = "auto",
+    sandbox: Literal["auto", "none"] = "auto",
+) -> Score:
+    """Compares two workbooks at `position`, such as `"Totals!B2:B9"`, as a run would.
+
+    A missing or corrupt prediction fails. Unreadable gold raises `FaultError`, and so do formulas
+    that need LibreOffice where there is none.
+    """
+    scorer = _scorer(os.getpid(), protocol, recalc, sandbox)
+    return to_score(json.loads(wait(scorer.score(prediction, gold, position, sheet))))
+
+
+def score_answer(
+    predicted: str,
+    gold: str,
+    *,
+    protocol: Literal["official", "skillopt"] = "official",
+    tolerance: float = 0.0,
+) -> Score:
+    """Scores an OfficeQA answer. `tolerance` is relative: 0.01 is 1%. Empty gold raises."""
+    options = serialize({"protocol": protocol, "tolerance": tolerance})
+    return to_score(json.loads(wait(_native.score_answer(_whole(predicted), gold, options))))
+
+
+def extract_answer(reply: str) -> str | None:
+    """The last `<answer>` in a model's reply, outside `<think>` text."""
+    return _native.extract_answer(_whole(reply))
+
+
+def _whole(text: str) -> str:
+    """A model's text without half surrogate pairs, which Rust cannot hold."""
+    return str.encode(text, errors="replace").decode()
+
+
+@functools.cache
+def _scorer(process: int, protocol: str, recalc: str, sandbox: str) -> _native.WorkbookScorer:
+    options = {"protocol": protocol, "recalc": recalc, "sandbox": sandbox}
+    return _native.WorkbookScorer(serialize(options))
+
+
+atexit.register(_scorer.cache_clear)

@@ -1,0 +1,52 @@
+//! The extension module behind the Python package `rollout`.
+//!
+//! No Rust thread ever calls Python. Each operation is a [`Job`](job::Job) on a Tokio runtime,
+//! and the Python thread that started it waits for its events with the GIL released. Logs, calls
+//! of a Python model and requests for a cluster's nodes all reach Python that way. So signals and
+//! exceptions behave as in any Python code, and nothing can deadlock on the GIL or at exit.
+//!
+//! Values cross as JSON, and the package gives them their types.
+//!
+//! ```python
+//! import rollout
+//!
+//! assert rollout.score_answer("2,602", "2602").passed
+//! ```
+
+// `--all-targets` builds a test program whatever the manifest says, and it could not link.
+#![cfg(not(test))]
+
+mod agent;
+mod benchmark;
+mod cluster;
+mod envs;
+mod episode;
+mod failure;
+mod host;
+mod job;
+mod logs;
+mod options;
+mod process;
+mod run;
+mod score;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::benchmark::{Benchmark, open_benchmark};
+    #[pymodule_export]
+    use crate::cluster::{Node, open_node};
+    #[pymodule_export]
+    use crate::episode::Episode;
+    #[pymodule_export]
+    use crate::job::Job;
+    #[pymodule_export]
+    use crate::logs::take_logs;
+    #[pymodule_export]
+    use crate::run::{merge, read_summary, start_run};
+    #[pymodule_export]
+    use crate::score::{WorkbookScorer, extract_answer, score_answer};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
