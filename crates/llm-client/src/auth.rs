@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use rollout_core::Error;
 use secrecy::SecretString;
@@ -13,6 +14,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::provider::{Provider, variable};
+use crate::transport::is_local;
 use crate::{ErrorKind, ModelError, Profile, json};
 
 const AZURE_CLI: &str = if cfg!(windows) { "az.cmd" } else { "az" };
@@ -56,8 +58,9 @@ impl Auth {
         provider: Provider,
         profile: &Profile,
         key: Option<&str>,
-        required: bool,
+        base: &Url,
     ) -> Result<Self, Error> {
+        let required = profile.base_url.is_none() || provider.owns(base);
         let key_header = match provider {
             Provider::Azure => HeaderName::from_static("api-key"),
             Provider::Anthropic => HeaderName::from_static("x-api-key"),
@@ -95,6 +98,13 @@ impl Auth {
             keys.chain(provider.token_variable().map(|name| (AUTHORIZATION, name)))
         {
             if let Some(key) = variable(name) {
+                if !required && !is_local(base) {
+                    tracing::warn!(
+                        "{name} is sent to {}; if that server has a key of its own, name its \
+                         variable with api_key_env in a profile",
+                        base.origin().ascii_serialization()
+                    );
+                }
                 return fixed(header, &key, name);
             }
         }

@@ -98,12 +98,11 @@ impl ClientBuilder {
         let base = parse_url(
             &base.ok_or_else(|| invalid("Azure needs a base URL, or AZURE_OPENAI_ENDPOINT"))?,
         )?;
-        let needs_key = profile.base_url.is_none() || id.provider.owns(&base);
         let auth = Auth::find(
             id.provider,
             &profile,
             key.as_ref().map(ExposeSecret::expose_secret),
-            needs_key,
+            &base,
         )?;
 
         let url = id.endpoint(&base, profile.api_version.as_deref());

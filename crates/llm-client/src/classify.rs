@@ -245,9 +245,14 @@ impl Complaint {
             return Access;
         }
         let names_setting = SETTINGS.iter().any(|setting| self.param.contains(setting));
+        // Whole words only: an `upstream` error says nothing of `stream`.
+        let mentions_setting = SETTINGS.iter().any(|setting| {
+            let mut places = message.match_indices(setting);
+            places.any(|(at, _)| !message[..at].ends_with(char::is_alphanumeric))
+        });
         if coded(SETTING_CODES)
             || invalid
-                && (names_setting || says(SETTING_PHRASES) || says(SETTINGS) && says(OBJECTIONS))
+                && (names_setting || says(SETTING_PHRASES) || mentions_setting && says(OBJECTIONS))
         {
             return Configuration;
         }

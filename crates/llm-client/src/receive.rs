@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::Response;
 use serde_json::Value;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::api::{Decoder, Progress, Reply};
 use crate::classify::Complaint;
@@ -18,6 +18,8 @@ const BYTES_PER_TOKEN: u64 = 1024;
 const LONGEST_ERROR_BODY: usize = 64 << 10;
 /// Keep-alives are no silence, but they may not stand in for a reply for ever.
 const STALLS_OF_KEEP_ALIVES: u32 = 6;
+/// The wait for the usage of a reply that the model has finished.
+const USAGE_WAIT: Duration = Duration::from_secs(5);
 /// The wait for the end of a finished stream, without which its connection cannot be used again.
 const DRAIN: Duration = Duration::from_millis(50);
 
@@ -40,7 +42,9 @@ impl Receiver<'_> {
         match self.read(&mut *decoder).await {
             Ok(()) => {}
             // Only the usage was lost, which is no reason to roll the answer again.
-            Err(error) if error.kind() == ErrorKind::RetryLater && decoder.is_complete() => {}
+            Err(error)
+                if matches!(error.kind(), ErrorKind::RetryLater | ErrorKind::RateLimited)
+                    && decoder.is_complete() => {}
             Err(error) => return Err(error),
         }
         decoder.finish(self.max_output_tokens)
@@ -53,7 +57,15 @@ impl Receiver<'_> {
         // Servers mislabel bodies, so each is kept as a plain one until it yields an event.
         let mut plain = Some(Vec::new());
         loop {
-            let chunk = self.transport.chunk(&mut self.response).await?;
+            let usage_due = decoder.is_complete().then(|| self.usage_due(last_content));
+            let next = self.transport.chunk(&mut self.response);
+            let chunk = match usage_due {
+                Some(due) => match timeout_at(due, next).await {
+                    Ok(chunk) => chunk?,
+                    Err(_) => return Ok(()),
+                },
+                None => next.await?,
+            };
             let bytes = chunk.as_ref().map(AsRef::as_ref);
             size += bytes.map_or(0, <[u8]>::len) as u64;
             if size > limit {
@@ -65,7 +77,7 @@ impl Receiver<'_> {
                 None => parser.finish(),
             };
             plain.take_if(|_| !events.is_empty());
-            let mut wrote = false;
+            let (mut wrote, was_complete) = (false, decoder.is_complete());
             for event in &events {
                 match self.decode(event, decoder)? {
                     Progress::Nothing => {}
@@ -84,7 +96,7 @@ impl Receiver<'_> {
                 (Some(bytes), Some(body)) => body.extend_from_slice(bytes),
                 (Some(_), None) => {}
             }
-            if wrote {
+            if wrote || decoder.is_complete() != was_complete {
                 last_content = Instant::now();
                 if !decoder.is_complete()
                     && self.deadline.is_some_and(|deadline| last_content >= deadline)
@@ -96,6 +108,13 @@ impl Receiver<'_> {
                 return Err(ModelError::retry_later("the request stalled: only keep-alives came"));
             }
         }
+    }
+
+    /// The request has succeeded, so a stall from here on would be charged to the episode. It
+    /// must not be what spends the episode's time.
+    fn usage_due(&self, finished: Instant) -> Instant {
+        let left = self.deadline.and_then(|deadline| deadline.checked_duration_since(finished));
+        finished + left.map_or(USAGE_WAIT, |left| USAGE_WAIT.min(left / 2))
     }
 
     fn decode(&self, event: &Event, decoder: &mut dyn Decoder) -> Result<Progress, ModelError> {
@@ -110,9 +129,15 @@ impl Receiver<'_> {
             (b"error", data) => {
                 Err(self.error(Complaint::new(None, &data.unwrap_or_else(|| lossy(&event.data)))))
             }
-            (_, Some(data)) => match Complaint::inside(&data) {
+            (name, Some(mut data)) => match Complaint::inside(&data) {
                 Some(complaint) => Err(self.error(complaint)),
-                None => Ok(decoder.event(data)),
+                None => {
+                    // Some gateways state an event's type only as its name.
+                    if let Some(fields) = data.as_object_mut().filter(|_| !name.is_empty()) {
+                        fields.entry("type").or_insert_with(|| lossy(name));
+                    }
+                    Ok(decoder.event(data))
+                }
             },
             // Skipping it could change the answer.
             (_, None) => Err(garbled("an event", &event.data)),

@@ -148,7 +148,7 @@ fn follow_within_origin(attempt: redirect::Attempt) -> redirect::Action {
 }
 
 /// Whether the URL means this machine, which a proxy could not reach.
-fn is_local(url: &Url) -> bool {
+pub(crate) fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost"
         || host

@@ -251,7 +251,9 @@ impl Reader {
     }
 
     fn note_end(&mut self, reply: &Value, choice: &Value) {
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        // Some servers write the null of an unfinished reply as a word.
+        let reason = choice["finish_reason"].as_str();
+        if let Some(reason) = reason.filter(|reason| !matches!(*reason, "" | "null" | "None")) {
             self.finish_reason = Some(reason.to_ascii_lowercase());
         }
         if reply["usage"].is_object() {

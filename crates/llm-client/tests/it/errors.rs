@@ -200,6 +200,7 @@ async fn outages() {
             json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "abort"}]}).to_string(),
             "[DONE]".into(),
         ]),
+        Reply::events([json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "null"}]})]),
         Reply::events(["[DONE]"]),
         Reply::events(["{garbled", "[DONE]"]),
         Reply::status(200, ""),
@@ -215,6 +216,7 @@ async fn the_rest_is_the_tasks_fault() {
     let replies = [
         invalid("messages.2: the image could not be decoded"),
         Reply::status(422, json!({"detail": [{"msg": "odd"}]})),
+        invalid("Upstream error: this image format is not supported"),
         Reply::status(418, ""),
         Reply::error(500, "no").with_header("x-should-retry", false),
         minimax(2013),

@@ -214,3 +214,20 @@ async fn the_error_of_a_users_own_model_reaches_the_caller() {
     };
     assert!(fault.source().unwrap().source().unwrap().is::<std::fmt::Error>());
 }
+
+#[tokio::test]
+async fn a_stall_after_the_last_word_neither_spends_the_time_limit_nor_rolls_again() {
+    let chat = r#"{"choices": [{"delta": {"content": "sunny"}, "finish_reason": "stop"}]}"#;
+    let messages = "event: content_block_delta\ndata: {\"delta\": {\"text\": \"sunny\"}}\n\n\
+                    event: message_delta\ndata: {\"delta\": {\"stop_reason\": \"end_turn\"}}";
+    for (provider, reply) in [("openai", format!("data: {chat}")), ("anthropic", messages.into())] {
+        let endless = Reply::sse(reply + &"\n\n: waiting".repeat(100));
+        let server = Server::replying([endless.paced(Duration::from_millis(50))]);
+        let trial = Trial { working_time: Some(Duration::from_secs(3)), ..Trial::new() };
+        let record = trial.run(client(provider, &server)).await.unwrap();
+        assert_eq!(
+            (passed(&record), record.stop, server.count()),
+            (Some(true), Some(Stop::Done), 1)
+        );
+    }
+}
