@@ -1,6 +1,6 @@
 //! Whether to try again, and after how long. It never sees a score.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::{Fault, FaultKind};
@@ -8,11 +8,16 @@ use crate::{Fault, FaultKind};
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// A longer hint is cut to this, so that a run cannot go silent for hours.
 const LONGEST_HINT: Duration = Duration::from_secs(300);
+/// Two requests' third and later tries, for each episode in flight.
+const BUDGET_PER_PLACE: usize = 6;
+/// An outage shows at least as soon as it would at this concurrency.
+const PACE_OF_PLACES: usize = 8;
 
 /// How transient faults are retried: first the request, then the episode.
 ///
 /// A wait that the server asks for is honoured, up to five minutes. Otherwise waits double, less
-/// up to a quarter of jitter, and are four times as long after a rate limit.
+/// up to a quarter of jitter. Once the run has had a reply, they are four times as long after a
+/// rate limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RetryPolicy {
     request_tries: u32,
@@ -71,21 +76,32 @@ impl RetryPolicy {
         let again = fault.kind() == FaultKind::Transient
             && tries < self.request_tries
             && (tries == 1 || budget.withdraw());
-        again.then(|| self.wait(fault, tries - 1))
+        let wait = again.then(|| self.wait(fault, tries - 1, budget))?;
+        // This wait holds a place, so with few places an outage would take minutes to show.
+        let hurry = tries == 1 && fault.retry_after().is_none() && budget.is_spent();
+        let share = budget.places.min(PACE_OF_PLACES) as f64 / PACE_OF_PLACES as f64;
+        Some(if hurry { wait.mul_f64(share) } else { wait })
     }
 
     /// The wait before an episode that has failed `attempts` times is attempted again.
-    pub(crate) fn episode_wait(&self, fault: &Fault, attempts: u32) -> Option<Duration> {
+    pub(crate) fn episode_wait(
+        &self,
+        fault: &Fault,
+        attempts: u32,
+        budget: &Budget,
+    ) -> Option<Duration> {
         let again = fault.kind() == FaultKind::Transient && attempts < self.episode_attempts;
-        again.then(|| self.wait(fault, attempts + 1))
+        again.then(|| self.wait(fault, attempts + 1, budget))
     }
 
-    fn wait(&self, fault: &Fault, doublings: u32) -> Duration {
+    fn wait(&self, fault: &Fault, doublings: u32, budget: &Budget) -> Duration {
         let jitter = fastrand::f64() / 4.0;
         if let Some(hint) = fault.retry_after() {
             return hint.min(LONGEST_HINT).mul_f64(1.0 + jitter);
         }
-        let doublings = doublings.min(16) + if fault.is_throttled() { 2 } else { 0 };
+        // A server that has refused everything so far is not waiting for us to slow down.
+        let patient = fault.is_throttled() && budget.had_success.load(Relaxed);
+        let doublings = doublings.min(16) + if patient { 2 } else { 0 };
         self.first_wait.saturating_mul(1 << doublings).min(LONGEST_BACK_OFF).mul_f64(1.0 - jitter)
     }
 }
@@ -95,20 +111,65 @@ impl RetryPolicy {
 pub(crate) struct Budget {
     balance: AtomicUsize,
     most: usize,
+    places: usize,
+    had_success: AtomicBool,
 }
 
 impl Budget {
     pub(super) fn new(concurrency: usize) -> Self {
-        let most = concurrency.saturating_mul(3).saturating_add(32);
-        Self { balance: AtomicUsize::new(most), most }
+        let most = concurrency.saturating_mul(BUDGET_PER_PLACE);
+        Self { balance: most.into(), most, places: concurrency, had_success: false.into() }
     }
 
     pub(crate) fn deposit(&self) {
+        self.had_success.store(true, Relaxed);
         let refill = |balance: usize| Some(balance.saturating_add(2).min(self.most));
         let _ = self.balance.fetch_update(Relaxed, Relaxed, refill);
     }
 
+    fn is_spent(&self) -> bool {
+        self.balance.load(Relaxed) == 0
+    }
+
     fn withdraw(&self) -> bool {
         self.balance.fetch_update(Relaxed, Relaxed, |balance| balance.checked_sub(1)).is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No less than the waits of 20 episodes whose every request fails: those that hold a place,
+    /// shared among the places, and one episode's between its attempts.
+    fn time_to_lose_twenty(concurrency: usize, fault: &Fault) -> Duration {
+        let (policy, budget) = (RetryPolicy::default(), Budget::new(concurrency));
+        let attempt = |_| -> Duration {
+            (1..).map_while(|tries| policy.request_wait(fault, tries, &budget)).sum()
+        };
+        let held: Duration = (0..20 * policy.episode_attempts).map(attempt).sum();
+        let between = (1..).map_while(|attempts| policy.episode_wait(fault, attempts, &budget));
+        held / concurrency.min(20) as u32 + between.sum::<Duration>()
+    }
+
+    #[test]
+    fn an_outage_without_hints_shows_soon_at_any_concurrency() {
+        for concurrency in [1, 2, 3, 8, 19, 32, 500] {
+            for fault in [Fault::transient("503"), Fault::transient("429").throttled()] {
+                let seconds = time_to_lose_twenty(concurrency, &fault).as_secs();
+                assert!((10..23).contains(&seconds), "{seconds} s for {fault} at {concurrency}");
+            }
+        }
+    }
+
+    #[test]
+    fn hints_are_never_cut_and_a_working_servers_rate_limit_is_waited_out() {
+        let (policy, budget) = (RetryPolicy::default(), Budget::new(1));
+        let (limited, second) = (Fault::transient("429").throttled(), Duration::from_secs(1));
+        while budget.withdraw() {}
+        let hinted = limited.clone().with_retry_after(second);
+        assert!(policy.request_wait(&hinted, 1, &budget).unwrap() >= second);
+        budget.deposit();
+        assert!(policy.request_wait(&limited, 2, &budget).unwrap() > second);
     }
 }

@@ -48,6 +48,9 @@ pub(super) struct Dispatcher {
     running: usize,
     progress: Progress,
     lost_in_a_row: u32,
+    /// The last in the plan that has ended without a fault. Episodes that always fail settle after
+    /// all the others, but those before this one have shown no outage.
+    furthest_sound: Option<Ticket>,
     warned_of_estimates: bool,
     /// Why no new request may start.
     stopping: Option<Result<Ending, Fault>>,
@@ -92,6 +95,7 @@ impl Dispatcher {
             running: 0,
             progress: Progress::default(),
             lost_in_a_row: 0,
+            furthest_sound: None,
             warned_of_estimates: false,
             stopping: None,
         })
@@ -252,10 +256,13 @@ impl Dispatcher {
         });
         (self.reporter)(RunEvent::Settled { episode: &episode, outcome, progress: self.progress });
         match fault {
-            None => self.lost_in_a_row = 0,
+            None => {
+                self.lost_in_a_row = 0;
+                self.furthest_sound = self.furthest_sound.max(Some(ticket));
+            }
             Some(fault) if fault.kind() == FaultKind::Fatal => self.stop(Err(fault.clone())),
             Some(fault) if fault.kind() == FaultKind::Transient => {
-                self.lost_in_a_row += 1;
+                self.lost_in_a_row += u32::from(Some(ticket) > self.furthest_sound);
                 if self.lost_in_a_row >= OUTAGE_STREAK {
                     let message = format!(
                         "{OUTAGE_STREAK} episodes in a row were lost to transient faults; the last: {fault}"
@@ -269,8 +276,8 @@ impl Dispatcher {
 
     /// How long an episode waits for its next attempt, if it gets one. No score is looked at.
     fn retry_wait(&self, ticket: Ticket, fault: Option<&Fault>) -> Option<Duration> {
-        let wait = fault
-            .and_then(|fault| self.shared.traffic.policy.episode_wait(fault, ticket.failures + 1));
+        let Traffic { policy, budget, .. } = &*self.shared.traffic;
+        let wait = fault.and_then(|fault| policy.episode_wait(fault, ticket.failures + 1, budget));
         match self.goal {
             Goal::Collect { .. } => {
                 (self.need(ticket) == Need::Restart).then(|| wait.unwrap_or_default())

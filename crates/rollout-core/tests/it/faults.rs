@@ -75,6 +75,19 @@ async fn an_outage_stops_the_run_long_before_its_end() {
 }
 
 #[tokio::test]
+async fn many_failing_tasks_among_sound_ones_are_no_outage() {
+    let player = Player::new(|asked| match asked.task.ends_with(['0', '3', '6']) {
+        true => Err(Fault::transient("503")),
+        false => play(asked),
+    });
+    // The waits outlast the sound tasks, so the failing ones all settle at the end.
+    let policy = quick().with_request_tries(1).with_episode_attempts(2);
+    let (folder, wait) = (tempdir().unwrap(), Duration::from_millis(250));
+    let options = options(folder.path()).retry(policy.with_first_wait(wait));
+    assert_eq!(run(&player, options, 70).await.unwrap().summary.totals.unscored, 21);
+}
+
+#[tokio::test]
 async fn requests_in_flight_shrink_under_a_rate_limit_and_grow_back() {
     struct Limited {
         in_flight: AtomicUsize,
