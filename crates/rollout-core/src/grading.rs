@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -202,13 +202,10 @@ fn keys_for<T: Task, G>(
 /// Copies a run's journal and output files. `out` may hold only an earlier copy of the same run.
 fn copy_run(source: &RunFolder, out: &Path) -> Result<Lock, Error> {
     let (lock, journal) = (folder::claim(out)?, out.join(journal::FILE_NAME));
-    if journal.exists() {
-        let earlier = RunFolder::open(out)?;
-        let from = earlier.info().copied_from.as_deref().map(Path::new);
-        // A copy that was killed before it could say where it came from is still the same file.
+    if let Some(earlier) = folder::recorded_info(out)? {
+        let from = earlier.copied_from.as_deref().map(Path::new);
         let is_copy = from.is_some_and(|from| same_folder(from, source.path()))
-            || crate::Digest::of_file(&journal).ok()
-                == crate::Digest::of_file(&source.contents.path).ok();
+            || shares_records(&journal, source);
         if !is_copy {
             return Err(Error::input(out, "holds another run; use a new folder"));
         }
@@ -225,6 +222,17 @@ fn copy_run(source: &RunFolder, out: &Path) -> Result<Lock, Error> {
         io::copy(&mut File::open(&contents.path)?.take(contents.len), copy).map(drop)
     })?;
     Ok(lock)
+}
+
+/// Whether `journal` has only records that `source` begins with, as does a copy that was stopped
+/// before it could say where it came from. Either may end in a torn line.
+fn shares_records(journal: &Path, source: &RunFolder) -> bool {
+    let Ok(copy) = journal::Contents::scan(journal) else { return false };
+    let lines = |path: &Path| {
+        let file = File::open(path).ok()?;
+        Some(BufReader::new(file.take(copy.len)).split(b'\n').map_while(Result::ok))
+    };
+    lines(journal).zip(lines(&source.contents.path)).is_some_and(|(ours, theirs)| ours.eq(theirs))
 }
 
 fn absolute(path: &Path) -> Result<PathBuf, Error> {

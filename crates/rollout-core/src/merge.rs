@@ -1,11 +1,15 @@
 //! Joining the shards of one experiment.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::path::Path;
 
 use crate::folder::{self, copy_files};
-use crate::journal::{self, Journal, Plan, Record};
-use crate::{Error, RunFolder, RunInfo, Summary, TaskId};
+use crate::journal::{self, Contents, Journal, Plan, Record};
+use crate::{Error, RunFolder, RunInfo, Summary, TaskId, TaskInfo};
+
+/// Where the journal is made. A part of one would pass for a run with episodes still to be paid for.
+const STAGING: &str = ".merging";
 
 /// Joins runs over disjoint tasks into the new run folder `out`. Blocks.
 ///
@@ -20,20 +24,43 @@ pub fn merge(runs: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<Summary
     let info = joint_info(&runs)?;
     let order = task_order(&runs)?;
 
-    let (lock, path) = (folder::claim(out)?, out.join(journal::FILE_NAME));
-    if path.metadata().is_ok_and(|journal| journal.len() > 0) {
-        if RunFolder::open(out)?.info().copied_from != info.copied_from {
-            return Err(Error::input(out, "holds another run; use a new folder"));
-        }
-        std::fs::remove_file(&path).map_err(|error| Error::io(&path, error))?;
+    let (_lock, path) = (folder::claim(out)?, out.join(journal::FILE_NAME));
+    if folder::recorded_info(out)?.is_some_and(|was| was.copied_from != info.copied_from) {
+        return Err(Error::input(out, "holds another run; use a new folder"));
     }
-    let mut journal = Journal::open(out, lock)?;
+    let staging = out.join(STAGING);
+    let staged = staging.join(journal::FILE_NAME);
+    if staged.exists() {
+        fs::remove_file(&staged).map_err(|error| Error::io(&staged, error))?;
+    }
+    write_journal(Journal::open(&staging, folder::claim(&staging)?)?, &info, &order, out)?;
+    fs::rename(&staged, &path).map_err(|error| Error::io(&path, error))?;
+    folder::sync_folder(out);
+    let _ = fs::remove_dir_all(&staging);
+
+    let contents = Contents::scan(&path)?;
+    folder::write_info(out, &info)?;
+    folder::forget_transcripts(out, &contents);
+    folder::derive_files(out, &contents)
+}
+
+/// Writes the joint records, and copies the outputs' files to `out`.
+fn write_journal(
+    mut journal: Journal,
+    info: &RunInfo,
+    order: &[(&RunFolder, &TaskId)],
+    out: &Path,
+) -> Result<(), Error> {
     journal.append(Record::Run(Box::new(info.clone())))?;
     let samples = order.first().map_or(1, |(run, _)| run.samples());
     let tasks = order.iter().map(|&(_, id)| id.clone()).collect();
     journal.append(Record::Plan(Plan { tasks, samples }))?;
-    for (run, id) in order {
-        journal.append(Record::Task(Box::new(run.contents.task_info(id)?)))?;
+    for &(run, id) in order {
+        // The stand-in for a lost record would make a resume take the task for a changed one.
+        let task = run.contents.task_info(id)?;
+        if task != TaskInfo::lost(id) {
+            journal.append(Record::Task(Box::new(task)))?;
+        }
         for sample in 0..samples {
             let history = run.contents.history(id, sample)?;
             history.output.iter().try_for_each(|output| copy_files(output, run.path(), out))?;
@@ -47,10 +74,7 @@ pub fn merge(runs: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<Summary
             }
         }
     }
-    journal.sync()?;
-    folder::write_info(out, &info)?;
-    folder::forget_transcripts(out, &journal.contents);
-    folder::derive_files(out, &journal.contents)
+    journal.sync()
 }
 
 fn joint_info(runs: &[RunFolder]) -> Result<RunInfo, Error> {

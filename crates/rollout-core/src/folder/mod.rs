@@ -39,6 +39,19 @@ pub(crate) fn journal_of(run: &Path) -> Result<PathBuf, Error> {
     }
 }
 
+/// The run that a folder holds; `None` if it was stopped before its first record, or is new.
+pub(crate) fn recorded_info(run: &Path) -> Result<Option<RunInfo>, Error> {
+    let path = run.join(journal::FILE_NAME);
+    if !path.exists() {
+        return Ok(None);
+    }
+    let index = journal::Contents::scan(&path)?.index;
+    if index.info.is_none() && !index.tasks().is_empty() {
+        return Err(Error::input(run, "holds another run; use a new folder"));
+    }
+    Ok(index.info)
+}
+
 /// Creates the folder if need be, and locks it. Refuses to overwrite results that are not ours.
 pub(crate) fn claim(run: &Path) -> Result<Lock, Error> {
     if !run.join(journal::FILE_NAME).exists()

@@ -165,3 +165,38 @@ async fn merged_shards_equal_one_run() {
     shard(1, options(&at("banned")).prohibit_training(), 8).await;
     assert!(merge(&["0", "banned", "2"].map(at), at("tainted")).unwrap().training_prohibited);
 }
+
+#[tokio::test]
+async fn a_merge_that_fails_leaves_no_part_of_a_run_and_keeps_an_earlier_one() {
+    let (folder, player) = (tempdir().unwrap(), Player::new(play));
+    let (source, out) = (folder.path().join("source"), folder.path().join("out"));
+    run(&player, options(&source), 3).await.unwrap();
+    let obstacle = out.join("predictions/t1/.answer.txt.tmp");
+    for scored in [None, Some(3)] {
+        fs::create_dir_all(&obstacle).unwrap();
+        merge(&[&source], &out).unwrap_err();
+        assert_eq!(
+            RunFolder::open(&out).ok().map(|run| run.summary().unwrap().totals.scored),
+            scored
+        );
+        fs::remove_dir(&obstacle).unwrap();
+        merge(&[&source], &out).unwrap();
+        assert_eq!(rows(&out), rows(&source));
+    }
+}
+
+#[tokio::test]
+async fn a_copy_that_was_stopped_anywhere_is_made_again() {
+    let (folder, player) = (tempdir().unwrap(), Player::new(play));
+    let source = folder.path().join("source");
+    run(&player, options(&source), 2).await.unwrap();
+    let journal = fs::read(source.join("journal.jsonl")).unwrap();
+    let torn = [&journal, &journal[..20]].concat();
+    for length in [0, 20, journal.len(), torn.len()] {
+        let out = folder.path().join(length.to_string());
+        fs::create_dir(&out).unwrap();
+        fs::write(out.join("journal.jsonl"), &torn[..length]).unwrap();
+        Grading::new(Rule::Lenient).rescore(&source, puzzles(2), Some(&out)).await.unwrap();
+        assert_eq!(column(&out, "hard"), json!([1, 1]));
+    }
+}
