@@ -24,6 +24,8 @@ pub(super) fn complete(mut command: Command, options: &Options, home: &Path) -> 
     command
         .env("CLAUDE_CONFIG_DIR", home.join(".claude"))
         .env("CLAUDE_CODE_TMPDIR", home)
+        // Its shells read from a socket, which makes a top-level bash try the system's bashrc.
+        .env("SHLVL", "1")
         .env("ANTHROPIC_BASE_URL", &options.access.base_url)
         .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
         .env("CLAUDE_CODE_MAX_RETRIES", RETRIES.to_string())

@@ -33,9 +33,7 @@ pub(super) fn complete(command: Command, options: &Options, home: &Path) -> Comm
         .args(["exec", "--json", "--skip-git-repo-check", "--ephemeral", "-C"])
         .arg(folder)
         // Its own sandbox needs a user namespace, which ours forbids. Ours covers its commands.
-        .args(["-s", "danger-full-access", "-m", &options.model, "-o"])
-        .arg(home.join("last-message.txt"))
-        .arg("-")
+        .args(["-s", "danger-full-access", "-m", &options.model, "-"])
 }
 
 pub(super) fn read(event: &Value, transcript: &mut Transcript) {

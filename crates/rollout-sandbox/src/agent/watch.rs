@@ -144,7 +144,63 @@ async fn follow(
 /// Warnings and other lines that are not events give `None`.
 fn parse(line: &[u8]) -> Option<serde_json::Value> {
     let line = String::from_utf8_lossy(line);
-    // JavaScript leaves half a surrogate pair where it cuts a text, and no string can hold that.
-    let mended = || line.replace("\\ud", "\\ufffd").replace("\\uD", "\\ufffd");
-    serde_json::from_str(&line).or_else(|_| serde_json::from_str(&mended())).ok()
+    serde_json::from_str(&line).or_else(|_| serde_json::from_str(&mended(&line))).ok()
+}
+
+/// JavaScript leaves half a surrogate pair where it cuts a text, and no string can hold that.
+fn mended(mut json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut whole = String::new();
+    while let Some(at) = json.find('\\') {
+        let escape = &json[at..];
+        let (length, replacement) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, None),
+            (Some(0xD800..0xE000), _) => (6, Some("\u{fffd}")),
+            _ => (escape.ceil_char_boundary(2), None),
+        };
+        whole.extend([&json[..at], replacement.unwrap_or(&escape[..length])]);
+        json = &escape[length..];
+    }
+    whole + json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EVENTS: &str = r#"{"type":"item.completed","item":{"type":"agent_message","text":"é \ud83d"}}
+{"type":"item.completed","item":{"type":"agent_message","text":"b"}}
+{"type":"item.started","item":{"id":"1","type":"command_execution","command":"ls"}}
+{"type":"item.completed","item":{"id":"2","type":"file_change","changes":[]}}
+{"type":"turn.failed","error":{"message":"status 401"}}
+{"type":"turn.completed","usage":{"input_tokens":18446744073709551615,"output_tokens":1}}
+{"type":"system","subtype":"api_retry","retry_delay_ms":1e300,"error_status":null}
+{"type":"assistant","message":{"content":[{"type":"text","text":"a\\"},{"type":"tool_use","id":"1"}]}}
+{"type":"assistant","message":{"content":[{"type":"tool_use","id":"2"},{"type":"text","text":"c"}]}}
+{"type":"user","message":{"content":[{"tool_use_id":"1","content":[{"text":"é"}]}]}}
+{"type":"result","is_error":true,"errors":["x"],"modelUsage":{"m":{"inputTokens":-1}}}"#;
+
+    #[test]
+    fn half_a_surrogate_pair_costs_only_itself() {
+        let line = br#""\ud83d\ude00 \\ud83d \ud83d \ude00\n""#;
+        assert_eq!(parse(line).unwrap(), "😀 \\ud83d \u{fffd} \u{fffd}\n");
+    }
+
+    #[test]
+    fn shuffled_and_damaged_events_never_duplicate_a_step() {
+        let (mut random, events) = (fastrand::Rng::with_seed(7), Vec::from_iter(EVENTS.lines()));
+        for program in [Program::Codex, Program::Claude].repeat(200) {
+            let mut transcript = Transcript::default();
+            for _ in 0..20 {
+                let mut line = random.choice(&events).unwrap().as_bytes().to_vec();
+                if random.u8(..4) == 0 {
+                    line.truncate(random.usize(..line.len()));
+                }
+                parse(&line).inspect(|event| program.read(event, &mut transcript));
+            }
+            let actions = transcript.into_turn(random.bool()).actions;
+            assert!(actions.iter().filter(|action| action.name != "message").count() <= 2);
+            assert!(actions.iter().all(|step| step.name != "message" || step.output.is_empty()));
+        }
+    }
 }
