@@ -1,7 +1,7 @@
 //! `rollout run`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use env_spreadsheet::GoldFeedback;
@@ -11,8 +11,8 @@ use rollout_core::{
 
 use crate::console::Console;
 use crate::flags::{
-    self, CorpusFlags, ModelFlags, OfficeQaScoring, PromptFlags, ScriptFlags, SpreadsheetScoring,
-    TaskFlags,
+    self, CorpusFlags, ModelFlags, OfficeQaScoring, PromptFlags, SandboxChoice, ScriptFlags,
+    SpreadsheetScoring, TaskFlags,
 };
 use crate::status::Status;
 
@@ -51,6 +51,9 @@ pub(crate) struct OfficeQa {
     /// tools, no-tools, search or web
     #[arg(long, default_value_t)]
     mode: env_officeqa::Mode,
+    /// How a command-line agent is run
+    #[arg(long, value_enum, default_value_t)]
+    sandbox: SandboxChoice,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -117,10 +120,11 @@ impl Args {
                 scoring,
                 scripts,
             }) => {
-                let dataset = common.select(env_spreadsheet::load_dataset(data)?)?;
-                let model = common.model()?;
+                let dataset = common.select(env_spreadsheet::load_dataset(&data)?)?;
+                let model = common.model(scoring.sandbox, &data).await?;
                 let evaluator = scoring.evaluator();
-                let env = scripts.env(mode, &scoring, common.prompts.load()?, &common.out).await?;
+                let (prompts, workspace) = (common.prompts.load()?, common.model.needs_workspace());
+                let env = scripts.env(mode, workspace, &scoring, prompts, &common.out).await?;
                 if gold_feedback {
                     let env = GoldFeedback::new(env, &evaluator, &dataset)?;
                     common.run(env, model, dataset, evaluator, console).await
@@ -128,10 +132,11 @@ impl Args {
                     common.run(env, model, dataset, evaluator, console).await
                 }
             }
-            Self::Officeqa(OfficeQa { data, mode, common, scoring, corpus }) => {
-                let dataset = common.select(env_officeqa::load(&data)?)?;
-                let model = common.model()?;
-                let env = corpus.env(mode, common.prompts.load()?, &[&data, &common.out])?;
+            Self::Officeqa(OfficeQa { data, mode, sandbox, common, scoring, corpus }) => {
+                let dataset = common.select(env_officeqa::load_dataset(&data)?)?;
+                let model = common.model(sandbox, &data).await?;
+                let (prompts, workspace) = (common.prompts.load()?, common.model.needs_workspace());
+                let env = corpus.env(mode, workspace, prompts, &[&data, &common.out])?;
                 common.run(env, model, dataset, scoring.evaluator()?, console).await
             }
         }
@@ -148,9 +153,10 @@ impl Common {
         Ok(self.shard.into_iter().fold(self.tasks.select(dataset)?, Dataset::shard))
     }
 
-    fn model(&self) -> Result<Model, Error> {
+    async fn model(&self, sandbox: SandboxChoice, data: &Path) -> Result<Model, Error> {
         let profile = self.model.resolve()?;
-        Ok(Model { prices: profile.prices, agent: self.model.agent(profile)? })
+        let prices = profile.prices;
+        Ok(Model { prices, agent: self.model.agent(profile, sandbox, &[data, &self.out]).await? })
     }
 
     async fn run<E: Env, V: Evaluator<Output = E::Output>>(

@@ -75,10 +75,12 @@ impl CorpusFlags {
     pub(crate) fn env(
         &self,
         mode: Mode,
+        workspace: bool,
         prompts: PromptOptions,
         hidden: &[&Path],
     ) -> Result<OfficeQa, Error> {
         let builder = OfficeQa::builder(mode)
+            .workspace(workspace)
             .oracle_pages(self.oracle_pages)
             .whole_corpus(self.whole_corpus)
             .max_queries(self.max_queries.get())

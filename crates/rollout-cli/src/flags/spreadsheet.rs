@@ -60,12 +60,14 @@ impl ScriptFlags {
     pub(crate) async fn env(
         &self,
         mode: Mode,
+        workspace: bool,
         scoring: &SpreadsheetScoring,
         prompts: PromptOptions,
         out: &Path,
     ) -> Result<SpreadsheetEnv, Error> {
         let mut builder = SpreadsheetEnv::builder()
             .mode(mode)
+            .workspace(workspace)
             .protocol(scoring.protocol)
             .recalc(scoring.recalc)
             .confined(scoring.sandbox == SandboxChoice::Auto)

@@ -77,16 +77,16 @@ impl Args {
         if name != "spreadsheet" && self.scoring.protocol != Default::default() {
             console.say("--protocol changes nothing in this rollout: give it to `release judge`.");
         }
-        let mode = self.mode.as_deref();
+        let (mode, workspace) = (self.mode.as_deref(), self.model.needs_workspace());
         match name {
             "spreadsheet" => {
                 let mode = mode.map(str::parse).transpose()?.unwrap_or_default();
-                let env = self.scripts.env(mode, &self.scoring, prompts, out).await?;
+                let env = self.scripts.env(mode, workspace, &self.scoring, prompts, out).await?;
                 self.roll_out(&release, env, console).await
             }
             "officeqa" => {
                 let mode = mode.map(str::parse).transpose()?.unwrap_or_default();
-                let env = self.corpus.env(mode, prompts, &[&self.benchmark, out])?;
+                let env = self.corpus.env(mode, workspace, prompts, &[&self.benchmark, out])?;
                 self.roll_out(&release, env, console).await
             }
             verdict::NAME => {
@@ -127,7 +127,9 @@ impl Args {
         options = self.model.profile.iter().fold(options, RolloutOptions::profile);
         options = profile.prices.into_iter().fold(options, RolloutOptions::prices);
 
-        let rolled = release.roll_out(env, self.model.agent(profile)?, options).await?;
+        let hidden = [self.benchmark.as_path(), &self.output_dir];
+        let agent = self.model.agent(profile, self.scoring.sandbox, &hidden).await?;
+        let rolled = release.roll_out(env, agent, options).await?;
         console.print_json(&serde_json::to_string_pretty(&rolled.summary)?)?;
         Ok(if rolled.ending == Ending::Interrupted {
             console.say("Interrupted. The same command with --resume goes on from here.");
