@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use env_spreadsheet::GoldFeedback;
 use rollout_core::{
-    Agent, Dataset, Env, Error, Evaluator, Prices, RetryPolicy, Run, RunOptions, Shard, Task,
+    Agent, Dataset, Env, Error, Evaluator, Prices, RetryPolicy, Run, RunOptions, Settings, Shard,
+    Task,
 };
 
 use crate::console::Console;
@@ -169,6 +170,8 @@ impl Common {
     ) -> anyhow::Result<Status> {
         let options = self
             .options(model.prices)
+            // Even where it shapes no prompt, a resume must not replace every score unasked.
+            .settings(Settings::new().with("protocol", &*evaluator.scoring().protocol))
             .cancel_on(console.cancel_token())
             .on_event(console.reporter());
         let finished = Run::new(env, model.agent, options).evaluate(dataset, evaluator).await?;

@@ -118,3 +118,20 @@ fn heavy_both_benchmarks_run_against_a_real_server() {
         }
     }
 }
+
+#[test]
+fn a_resume_under_another_protocol_is_refused() {
+    let (desk, server) = (Desk::new(), Server::replying([answer_reply(0)]));
+    desk.questions(1);
+    for (first, other) in [("official", "skillopt"), ("skillopt", "official")] {
+        let run = |protocol| {
+            let flags = format!("--mode no-tools --out {first} --protocol {protocol}");
+            desk.rollout(&format!("run officeqa --data questions.csv {flags} {}", model(&server)))
+        };
+        run(first).exits(0);
+        run(other).exits(1).says("protocol was");
+        assert_eq!(desk.json(&format!("{first}/summary.json"))["protocol"], first);
+        run(first).exits(0);
+    }
+    assert_eq!(server.count(), 2);
+}
