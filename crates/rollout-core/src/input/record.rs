@@ -102,6 +102,13 @@ impl Record<'_> {
         first_text(self.fields, names)
     }
 
+    /// Like [`text`](Self::text), but a JSON string keeps its outer blank space. In a table that
+    /// space is only padding, and is still dropped.
+    pub fn verbatim(&self, names: &[&str]) -> Option<&str> {
+        let value = first_value(self.fields, names)?;
+        Some(if self.place.number.is_some() { value } else { trim(value) })
+    }
+
     /// Like [`text`](Self::text), for a field that may not be empty.
     pub fn require(&self, names: &[&str]) -> Result<&str, Error> {
         self.text(names).ok_or_else(|| self.error(format!("{} is empty", either(names))))
@@ -123,7 +130,7 @@ impl Record<'_> {
 
     fn check(&self, id: &[&str], required: &[&[&str]]) -> Result<(), Error> {
         for name in id.iter().chain(required.iter().copied().flatten()) {
-            let mut values = values(self.fields, name).filter(|value| !value.is_empty());
+            let mut values = values(self.fields, name).map(trim).filter(|value| !value.is_empty());
             if let Some(first) = values.next()
                 && values.any(|other| other != first)
             {
@@ -150,11 +157,15 @@ pub(super) struct Field<'a> {
 }
 
 fn values<'a>(fields: &'a [Field], name: &str) -> impl Iterator<Item = &'a str> {
-    fields.iter().filter(move |field| same_name(name, &field.name)).map(|field| trim(&field.value))
+    fields.iter().filter(move |field| same_name(name, &field.name)).map(|field| &*field.value)
+}
+
+fn first_value<'a>(fields: &'a [Field], names: &[&str]) -> Option<&'a str> {
+    names.iter().flat_map(|name| values(fields, name)).find(|value| !trim(value).is_empty())
 }
 
 pub(super) fn first_text<'a>(fields: &'a [Field], names: &[&str]) -> Option<&'a str> {
-    names.iter().flat_map(|name| values(fields, name)).find(|value| !value.is_empty())
+    first_value(fields, names).map(trim)
 }
 
 /// Lines are counted only for an error, which keeps reading linear.

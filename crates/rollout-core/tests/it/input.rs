@@ -5,7 +5,7 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rollout_core::Error;
-use rollout_core::input::{read_ids, read_records, read_text};
+use rollout_core::input::{Record, read_ids, read_records, read_text};
 
 fn with_file<T>(
     content: impl AsRef<[u8]>,
@@ -103,6 +103,17 @@ fn values_stay_as_they_are_written() {
         records(format!(r#"{{"id": 1, "answer": 2, "more": {deep}}}"#)).unwrap(),
         [["1", "2"]]
     );
+}
+
+#[test]
+fn outer_space_can_be_kept_in_json_but_is_padding_in_a_table() {
+    let verbatim = |content: &str| {
+        let note = |record: &Record<'_>| Ok(record.verbatim(&["blank", "note"]).map(String::from));
+        with_file(content, |path| read_records(path, &["id"], &[], note)).unwrap().remove(0)
+    };
+    assert_eq!(verbatim(r#"{"id": 1, "blank": " ", "Note": "\u00a0a "}"#).unwrap(), "\u{a0}a ");
+    assert_eq!(verbatim("id, blank, note\n1, , a \n").unwrap(), "a");
+    assert_eq!(verbatim(r#"[{"id": 1, "note": " "}]"#), None);
 }
 
 #[test]
