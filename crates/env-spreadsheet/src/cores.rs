@@ -6,14 +6,17 @@ use std::sync::Arc;
 use rollout_core::{Fault, blocking};
 use tokio::sync::Semaphore;
 
+pub(crate) fn count() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
 /// Reading a workbook takes a core and may take much memory. Clones share the queue.
 #[derive(Clone, Debug)]
 pub(crate) struct Cores(Arc<Semaphore>);
 
 impl Cores {
     pub(crate) fn new() -> Self {
-        let count = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        Self(Arc::new(Semaphore::new(count)))
+        Self(Arc::new(Semaphore::new(count())))
     }
 
     pub(crate) async fn run<T: Send + 'static>(

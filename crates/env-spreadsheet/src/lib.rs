@@ -4,21 +4,6 @@
 //! agent writes one Python script, having seen the first input. The script runs, confined, on
 //! every input, and the cells at the answer position are compared with the gold.
 //!
-//! ```no_run
-//! use env_spreadsheet::{Mode, SpreadsheetEnv, SpreadsheetEvaluator, load_dataset};
-//! use rollout_core::{Agent, Run, RunOptions};
-//!
-//! # async fn example(agent: impl Agent) -> Result<(), rollout_core::Error> {
-//! let env = SpreadsheetEnv::builder().mode(Mode::Multi).build().await?;
-//! let run = Run::new(env, agent, RunOptions::new("runs/first"));
-//! let finished = run.evaluate(load_dataset("verified")?, SpreadsheetEvaluator::default()).await?;
-//! println!("{:?}", finished.summary.totals.hard);
-//! # Ok(()) }
-//! ```
-//!
-//! [`GoldFeedback`] wraps the env to tell the agent of wrong results, and [`Predictions`] reads
-//! outputs that were made elsewhere.
-//!
 //! Scoring one workbook against its gold needs no scheduler and no Python:
 //!
 //! ```
@@ -40,6 +25,23 @@
 //! );
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A whole run needs an agent, and Python:
+//!
+//! ```no_run
+//! use env_spreadsheet::{Mode, SpreadsheetEnv, SpreadsheetEvaluator, load_dataset};
+//! use rollout_core::{Agent, Run, RunOptions};
+//!
+//! # async fn example(agent: impl Agent) -> Result<(), rollout_core::Error> {
+//! let env = SpreadsheetEnv::builder().mode(Mode::Multi).build().await?;
+//! let run = Run::new(env, agent, RunOptions::new("runs/first"));
+//! let finished = run.evaluate(load_dataset("verified")?, SpreadsheetEvaluator::default()).await?;
+//! println!("{:?}", finished.summary.totals.hard);
+//! # Ok(()) }
+//! ```
+//!
+//! [`GoldFeedback`] wraps the env to tell the agent of wrong results, and [`Predictions`] reads
+//! outputs that were made elsewhere.
 
 mod audit;
 mod compare;
@@ -60,19 +62,18 @@ mod workbook;
 
 pub use audit::{Audit, AuditFinding, AuditKind, TaskAudit, audit};
 pub use compare::{
-    AnswerKey, CellDiff, Diff, Finding, Mismatch, ScoreError, UncalculatedFormula, Verdict,
-    score_workbook,
+    AnswerKey, CellDiff, Diff, Finding, Mismatch, ScoreError, Verdict, score_workbook,
 };
 pub use dataset::{SpreadsheetDataset, load_dataset};
 pub use env::{Mode, SpreadsheetEnv, SpreadsheetEnvBuilder};
 pub use episode::extract_code;
-pub use evaluator::{Recalc, SpreadsheetEvaluator};
+pub use evaluator::SpreadsheetEvaluator;
 pub use feedback::GoldFeedback;
 pub use output::SpreadsheetOutput;
 pub use position::{AnswerPosition, Area, PositionError};
 pub use predictions::Predictions;
 pub use preview::{Preview, preview};
-pub use protocol::{Protocol, UnknownProtocol};
+pub use protocol::{Protocol, Recalc};
 pub use recalc::{LibreOffice, RecalcError, Recalculated, Recalculator};
 pub use task::{CaseFile, SpreadsheetGold, SpreadsheetTask};
 pub use workbook::{CellAddress, CellRange, CellValue, WorkbookError};

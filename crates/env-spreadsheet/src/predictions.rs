@@ -34,7 +34,7 @@ impl Predictions {
     ///
     /// # Errors
     ///
-    /// If the folder cannot be read, or holds no workbook of any task.
+    /// If the folder cannot be read, or holds no workbook that is named in either way.
     pub fn load(folder: impl AsRef<Path>, dataset: &SpreadsheetDataset) -> Result<Self, Error> {
         let folder = folder.as_ref();
         let root = std::path::absolute(folder).map_err(|error| Error::io(folder, error))?;
@@ -43,9 +43,12 @@ impl Predictions {
             let flat = Workbooks::within(&root)?;
             let outputs =
                 dataset.iter().map(|(task, _)| Ok((task.id.clone(), output(task, &flat)?)));
-            let outputs: HashMap<_, _> = outputs.collect::<Result<_, Error>>()?;
-            let mut cases = outputs.values().flat_map(|output| &output.cases);
-            if cases.any(|case| matches!(case.result, Produced::Workbook(_))) {
+            let outputs = outputs.collect::<Result<_, Error>>()?;
+            // The chosen tasks may be the very ones that left no workbook.
+            if flat.has_flat_names()
+                || has_workbook(&outputs)
+                || inner_folders(&root).any(|inner| inner.by_stem.contains_key("1_pred"))
+            {
                 return Ok(Self(outputs));
             }
         }
@@ -76,12 +79,25 @@ impl Workbooks {
         Ok(Self { folder: folder.to_owned(), by_stem })
     }
 
+    fn has_flat_names(&self) -> bool {
+        self.by_stem.keys().any(|stem| stem.starts_with("1_") && stem.ends_with("_output"))
+    }
+
     fn find(&self, stem: &str) -> Option<PathBuf> {
         let loose = self.by_stem.get(&stem.to_lowercase())?;
         // Two ids may differ only in case.
         let exact = self.folder.join(format!("{stem}.xlsx"));
         Some(if exact.exists() { exact } else { loose.clone() })
     }
+}
+
+fn has_workbook(outputs: &HashMap<TaskId, SpreadsheetOutput>) -> bool {
+    let mut cases = outputs.values().flat_map(|output| &output.cases);
+    cases.any(|case| matches!(case.result, Produced::Workbook(_)))
+}
+
+fn inner_folders(folder: &Path) -> impl Iterator<Item = Workbooks> {
+    list(folder).into_iter().flatten().filter_map(|path| Workbooks::within(&path).ok())
 }
 
 fn output(task: &SpreadsheetTask, flat: &Workbooks) -> Result<SpreadsheetOutput, Error> {

@@ -53,7 +53,7 @@ impl Preview {
     }
 
     /// How many formulas, anywhere on the shown sheets, have no trustworthy value.
-    pub fn uncalculated_count(&self) -> u64 {
+    pub(crate) fn uncalculated_count(&self) -> u64 {
         self.sheets.iter().flatten().map(|sheet| sheet.uncalculated).sum()
     }
 

@@ -1,6 +1,9 @@
+//! The choices that decide how a workbook is scored.
+
 use std::fmt;
 use std::str::FromStr;
 
+use rollout_core::Error;
 use serde::{Deserialize, Serialize};
 
 /// Whose way of scoring to follow. All share the rules for comparing two cells.
@@ -42,17 +45,59 @@ impl fmt::Display for Protocol {
     }
 }
 
-/// A name that is not a [`Protocol`].
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("unknown protocol {0:?}: use corrected, official or skillopt")]
-pub struct UnknownProtocol(String);
-
 impl FromStr for Protocol {
-    type Err = UnknownProtocol;
+    type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let known =
             Self::ALL.iter().find(|protocol| protocol.name().eq_ignore_ascii_case(name.trim()));
-        known.copied().ok_or_else(|| UnknownProtocol(name.to_owned()))
+        known.copied().ok_or_else(|| {
+            Error::Invalid(format!(
+                "unknown protocol {name:?}: use corrected, official or skillopt"
+            ))
+        })
+    }
+}
+
+/// Whether a prediction's formulas are calculated before it is scored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Recalc {
+    /// With LibreOffice, where the protocol recalculates and the verdict depends on it.
+    #[default]
+    Auto,
+    /// Never: only the values stored in the file count.
+    Off,
+}
+
+impl Recalc {
+    /// The name used on the command line and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Off => "off",
+        }
+    }
+
+    pub(crate) fn applies_under(self, protocol: Protocol) -> bool {
+        self == Self::Auto && protocol.recalculates()
+    }
+}
+
+impl fmt::Display for Recalc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Recalc {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let mut all = [Self::Auto, Self::Off].into_iter();
+        all.find(|recalc| recalc.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            Error::Invalid(format!("unknown recalculation setting {name:?}: use auto or off"))
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! A task and its gold.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -139,7 +140,8 @@ impl SpreadsheetGold {
         position: AnswerPosition,
         workbooks: impl IntoIterator<Item = (u32, PathBuf)>,
     ) -> Self {
-        let workbooks = workbooks.into_iter().map(|(case, path)| CaseFile { case, path }).collect();
+        let by_case = BTreeMap::from_iter(workbooks);
+        let workbooks = by_case.into_iter().map(|(case, path)| CaseFile { case, path }).collect();
         Self { position, workbooks, defect: None, notes: Notes::default() }
     }
 
@@ -149,25 +151,15 @@ impl SpreadsheetGold {
     }
 
     /// The gold workbook of each case, in numeric order. It pairs with
-    /// [`SpreadsheetTask::inputs`], and both are empty if the task has a [`defect`](Self::defect).
+    /// [`SpreadsheetTask::inputs`], and both are empty if the task has files that do not pair up.
     pub fn workbooks(&self) -> &[CaseFile] {
         &self.workbooks
     }
 
     /// Why the task's files do not make up cases, if they do not.
-    pub fn defect(&self) -> Option<Fault> {
+    pub(crate) fn defect(&self) -> Option<Fault> {
         let defect = self.defect.as_ref()?;
         Some(defect.fault(self.notes.folder.as_deref()))
-    }
-
-    /// One sentence for each oddity among the task's files, such as a mistyped id.
-    pub fn irregular_files(&self) -> &[String] {
-        &self.notes.irregular_files
-    }
-
-    /// The dataset's `exclude` note. The task runs all the same.
-    pub fn exclude(&self) -> Option<&str> {
-        self.notes.exclude.as_deref()
     }
 }
 

@@ -48,23 +48,17 @@ pub struct CellDiff<'a> {
 }
 
 impl CellDiff<'_> {
-    pub(super) fn place(&self) -> String {
+    pub(crate) fn place(&self) -> String {
         format!("{}!{}", sheet_label(self.sheet), self.address)
     }
 }
 
 /// A formula with no trustworthy value that is in a scored cell or may fill one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UncalculatedFormula<'a> {
-    /// The formula's sheet.
-    pub sheet: &'a str,
-    /// The formula's own cell. An array formula's may lie outside the scored areas.
-    pub address: CellAddress,
-    /// The formula as stored, without its `=`. Newer functions keep their `_xlfn.` prefix.
-    pub formula: &'a str,
-    /// The cells that it fills, if it is an array formula.
-    pub fills: Option<CellRange>,
+pub(crate) struct UncalculatedFormula<'a> {
+    pub(crate) sheet: &'a str,
+    /// An array formula's own cell may lie outside the scored areas.
+    pub(crate) address: CellAddress,
+    fills: Option<CellRange>,
 }
 
 pub(super) fn uncalculated<'a>(
@@ -74,7 +68,6 @@ pub(super) fn uncalculated<'a>(
     cells.formulas.iter().map(move |formula| UncalculatedFormula {
         sheet,
         address: formula.at,
-        formula: &formula.text,
         fills: formula.fills,
     })
 }
@@ -133,6 +126,22 @@ impl Diff {
     pub(super) fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
         let sheets = self.expected.sheets.iter().zip(&self.got);
         sheets.flat_map(|(sheet, got)| uncalculated(&sheet.name, got))
+    }
+
+    /// The first wrong cell that no calculation could put right.
+    pub(crate) fn settled_mistake(&self) -> Option<CellDiff<'_>> {
+        /// Beyond this, looking costs more than calculating.
+        const MOST_ARRAYS: usize = 1000;
+        let arrays =
+            self.uncalculated().filter_map(|formula| Some((formula.sheet, formula.fills?)));
+        let arrays: Vec<_> = arrays.take(MOST_ARRAYS).collect();
+        if arrays.len() == MOST_ARRAYS || self.got.iter().any(|sheet| sheet.has_stored_results) {
+            return None;
+        }
+        let filled = |cell: &CellDiff<'_>| {
+            arrays.iter().any(|(sheet, range)| *sheet == cell.sheet && range.contains(cell.address))
+        };
+        self.wrong_cells().find(|cell| cell.uncalculated.is_none() && !filled(cell))
     }
 
     fn ranges(&self) -> impl Iterator<Item = (&str, CellRange, &SheetCells, &SheetCells)> {

@@ -71,7 +71,7 @@ impl AnswerKey {
     /// # Errors
     ///
     /// If gold cannot be read, or the position means nothing under [`Protocol::Corrected`]. The
-    /// other protocols fail every prediction instead: see [`AnswerKey::position_error`].
+    /// other protocols fail every prediction instead, with [`Finding::PositionUnreadable`].
     pub fn read(
         gold: impl AsRef<Path>,
         position: &AnswerPosition,
@@ -160,19 +160,14 @@ impl AnswerKey {
         &self.0.areas
     }
 
-    /// Why `official` or `skillopt` cannot read the position, and so fails every prediction.
-    pub fn position_error(&self) -> Option<&PositionError> {
-        self.0.position_error.as_ref()
-    }
-
     /// A sentence on what is odd about the position, if it is misspelt or the protocols read it
     /// differently. The answer is the same under every protocol.
-    pub fn irregularity(&self) -> Option<String> {
+    pub(crate) fn irregularity(&self) -> Option<String> {
         self.0.position.irregularity(&self.0.all_sheets)
     }
 
     /// Gold's own formulas that bear on scored cells and have no cached value.
-    pub fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
+    pub(crate) fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
         self.0.sheets.iter().flat_map(|sheet| diff::uncalculated(&sheet.name, &sheet.cells))
     }
 }

@@ -9,7 +9,7 @@ mod verdict;
 
 use std::path::Path;
 
-pub use diff::{CellDiff, Diff, Mismatch, UncalculatedFormula};
+pub use diff::{CellDiff, Diff, Mismatch};
 pub use key::{AnswerKey, ScoreError};
 pub use verdict::{Finding, Verdict};
 

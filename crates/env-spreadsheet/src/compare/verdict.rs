@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::diff::{Diff, UncalculatedFormula};
+use super::diff::Diff;
 use super::key::Expected;
 use super::{feedback, report};
 use crate::{Area, PositionError, WorkbookError};
@@ -53,16 +53,12 @@ impl Verdict {
         &self.expected.areas
     }
 
-    /// Whether the verdict is provisional: the protocol recalculates, and the prediction has
-    /// [`uncalculated`](Verdict::uncalculated) formulas. Recalculating can also turn a pass into
-    /// a failure.
+    /// Whether the verdict is provisional: the protocol recalculates, and the prediction has a
+    /// formula with no trustworthy value in a scored cell, or one that may fill such a cell.
+    /// Recalculating can also turn a pass into a failure.
     pub fn needs_recalculation(&self) -> bool {
-        self.expected.protocol.recalculates() && self.uncalculated().next().is_some()
-    }
-
-    /// The prediction's formulas that bear on scored cells and have no trustworthy value.
-    pub fn uncalculated(&self) -> impl Iterator<Item = UncalculatedFormula<'_>> {
-        self.diff().into_iter().flat_map(Diff::uncalculated)
+        self.expected.protocol.recalculates()
+            && self.diff().is_some_and(|diff| diff.uncalculated().next().is_some())
     }
 
     /// The result in one line, with the first wrong cell and its expected value.

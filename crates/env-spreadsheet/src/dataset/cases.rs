@@ -28,6 +28,7 @@ enum Fit {
     Misspelt,
     OtherId,
     Bare,
+    Suffixed,
 }
 
 struct Candidate {
@@ -93,8 +94,11 @@ impl Cases {
         }
         self.irregular.extend(match fit {
             Fit::Exact => None,
-            Fit::Misspelt => Some(format!("`{name}` has stray spaces, zeros or capitals")),
+            Fit::Misspelt => {
+                Some(format!("`{name}` has stray spaces, zeros, underscores or capitals"))
+            }
             Fit::OtherId => Some(format!("`{name}` does not hold the task's id")),
+            Fit::Suffixed => Some(format!("`{name}` has a stray ending")),
             Fit::Bare => Some(format!("`{name}` has no case number, and counts as case 1")),
         });
         Ok(Some(CaseFile { case, path: path.clone() }))
@@ -119,20 +123,29 @@ pub(crate) fn workbook_stem(name: &str) -> Option<String> {
 }
 
 fn classify(name: &str, stem: &str, id: &str) -> Option<(u32, Role, Fit)> {
-    let Some((number, rest)) = stem.split_once('_') else {
-        return Some((1, role_of(stem)?, Fit::Bare));
-    };
-    let case = number.trim().parse().ok()?;
-    let (named, word) = rest.rsplit_once('_').unwrap_or(("", rest));
-    let word = word.trim();
+    // Slips and copies leave endings such as `_`, ` (1)` and a second extension.
+    let body = stem.trim_end_matches(".xlsx").trim_end_matches(|c: char| !c.is_alphabetic());
+    let (head, word) = body.split_at(body.trim_end_matches(char::is_alphabetic).len());
+    let role = role_of(word)?;
+    let is_plain = body == stem;
+    if head.is_empty() {
+        // `initial2` may be meant as case 2.
+        return is_plain.then_some((1, role, Fit::Bare));
+    }
+    let named = head.trim_start_matches(|c: char| c.is_ascii_digit());
+    let case = head[..head.len() - named.len()].parse().ok()?;
+    // Without this, `13-1_input` would be case 13.
+    let named = named.trim_start().strip_prefix('_')?;
     let fit = if name == format!("{case}_{id}_{word}.xlsx") {
         Fit::Exact
-    } else if named.trim() == id.to_lowercase() {
+    } else if !is_plain {
+        Fit::Suffixed
+    } else if named.trim_matches(['_', ' ']) == id.to_lowercase() {
         Fit::Misspelt
     } else {
         Fit::OtherId
     };
-    Some((case, role_of(word)?, fit))
+    Some((case, role, fit))
 }
 
 fn role_of(word: &str) -> Option<Role> {

@@ -1,7 +1,6 @@
 //! Loading a dataset folder as tasks and gold.
 
 mod cases;
-mod verbatim;
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +8,6 @@ use rollout_core::input::{Record, read_records};
 use rollout_core::{Dataset, Error};
 
 pub(crate) use self::cases::{list, workbook_stem};
-use self::verbatim::Verbatim;
 use crate::task::Notes;
 use crate::{AnswerPosition, SpreadsheetGold, SpreadsheetTask};
 
@@ -31,9 +29,8 @@ pub fn load_dataset(path: impl AsRef<Path>) -> Result<SpreadsheetDataset, Error>
     let index = find_index(path)?;
     let root = std::path::absolute(&index).map_err(|error| Error::io(&index, error))?;
     let root = root.parent().unwrap_or(&root);
-    let verbatim = Verbatim::read(&index);
     let required: [&[&str]; 2] = [&["instruction"], &["answer_position"]];
-    let tasks = read_records(&index, &["id"], &required, |record| entry(record, root, &verbatim))?;
+    let tasks = read_records(&index, &["id"], &required, |record| entry(record, root))?;
     Ok(Dataset::new(tasks)?.with_source(path))
 }
 
@@ -55,13 +52,10 @@ fn find_index(path: &Path) -> Result<PathBuf, Error> {
     })
 }
 
-fn entry(
-    record: &Record<'_>,
-    root: &Path,
-    verbatim: &Verbatim,
-) -> Result<(SpreadsheetTask, SpreadsheetGold), Error> {
+fn entry(record: &Record<'_>, root: &Path) -> Result<(SpreadsheetTask, SpreadsheetGold), Error> {
     let id = record.id().clone();
-    let text = |name| verbatim.text(record, name).unwrap_or_default().to_owned();
+    // Outer space counts: the official scorer fails a position that starts with some.
+    let text = |name| record.verbatim(&[name]).unwrap_or_default().to_owned();
     let sheet = record
         .list(&["answer_sheet"])
         .map_or_else(|| text("answer_sheet"), |names| names.join(","));

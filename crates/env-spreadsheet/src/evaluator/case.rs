@@ -6,7 +6,7 @@ use rollout_core::Fault;
 use rollout_sandbox::Sandbox;
 
 use super::{SpreadsheetEvaluator, keys};
-use crate::{AnswerKey, CellDiff, RecalcError, Recalculator, Verdict};
+use crate::{AnswerKey, Diff, RecalcError, Recalculator, Verdict};
 
 /// What a workbook is judged for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,19 +55,6 @@ impl Judged {
     }
 }
 
-/// The first wrong cell that no calculation could put right.
-pub(super) fn settled_mistake(verdict: &Verdict) -> Option<CellDiff<'_>> {
-    /// Beyond this, looking costs more than calculating.
-    const MOST_ARRAYS: usize = 1000;
-    let arrays = verdict.uncalculated().filter_map(|formula| Some((formula.sheet, formula.fills?)));
-    let arrays: Vec<_> = arrays.take(MOST_ARRAYS).collect();
-    let filled = |cell: &CellDiff<'_>| {
-        arrays.iter().any(|(sheet, range)| *sheet == cell.sheet && range.contains(cell.address))
-    };
-    let diff = verdict.diff().filter(|_| arrays.len() < MOST_ARRAYS)?;
-    diff.wrong_cells().find(|cell| cell.uncalculated.is_none() && !filled(cell))
-}
-
 impl SpreadsheetEvaluator {
     pub(crate) async fn judge(
         &self,
@@ -79,7 +66,8 @@ impl SpreadsheetEvaluator {
         if !self.recalculates() || !verdict.needs_recalculation() {
             return Ok(Judged { verdict, calculation: Calculation::None });
         }
-        let settle = move || Ok((settled_mistake(&verdict).is_some(), verdict));
+        let settle =
+            move || Ok((verdict.diff().and_then(Diff::settled_mistake).is_some(), verdict));
         let (settled, verdict) = self.cores.run(settle).await?;
         if settled && (effort == Effort::Verdict || self.office.is_err()) {
             return Ok(Judged { verdict, calculation: Calculation::Needless });
@@ -111,13 +99,7 @@ impl SpreadsheetEvaluator {
                 true => Sandbox::confined().await,
                 false => Sandbox::unconfined().await,
             };
-            sandbox.map(|sandbox| Recalculator::new(&sandbox, office)).map_err(
-                |error| match error {
-                    _ if error.is_transient() => RecalcError::Interrupted(error.to_string()),
-                    rollout_sandbox::Error::Io { cause, .. } => RecalcError::Machine(cause),
-                    error => RecalcError::Machine(std::io::Error::other(error)),
-                },
-            )
+            sandbox.map(|sandbox| Recalculator::new(&sandbox, office)).map_err(RecalcError::sandbox)
         };
         self.recalculator.get_or_try_init(start).await
     }

@@ -4,14 +4,11 @@ mod case;
 mod keys;
 mod score;
 
-use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rollout_core::{Error, Evaluator, Fault, Score, Scoring};
-use serde::{Deserialize, Serialize};
+use rollout_core::{Evaluator, Fault, Score, Scoring};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::case::Effort;
@@ -20,55 +17,12 @@ use self::score::CaseResult;
 use crate::cores::Cores;
 use crate::output::{Failure, FailureKind, Produced};
 use crate::{
-    Finding, LibreOffice, Protocol, RecalcError, Recalculator, SpreadsheetGold, SpreadsheetOutput,
-    WorkbookError,
+    Finding, LibreOffice, Protocol, Recalc, RecalcError, Recalculator, SpreadsheetGold,
+    SpreadsheetOutput, WorkbookError,
 };
 
 /// Raised whenever a verdict may change.
 const VERSION: u32 = 1;
-
-/// Whether a prediction's formulas are calculated before it is scored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Recalc {
-    /// With LibreOffice, where the protocol recalculates and the verdict depends on it.
-    #[default]
-    Auto,
-    /// Never: only the values stored in the file count.
-    Off,
-}
-
-impl Recalc {
-    /// The name used on the command line and in files.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Off => "off",
-        }
-    }
-
-    pub(crate) fn applies_under(self, protocol: Protocol) -> bool {
-        self == Self::Auto && protocol.recalculates()
-    }
-}
-
-impl fmt::Display for Recalc {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Recalc {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let mut all = [Self::Auto, Self::Off].into_iter();
-        all.find(|recalc| recalc.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-            Error::Invalid(format!("unknown recalculation setting {name:?}: use auto or off"))
-        })
-    }
-}
 
 /// Scores each case's workbook under one [`Protocol`]. It needs no Python.
 ///

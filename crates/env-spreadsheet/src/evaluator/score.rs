@@ -3,7 +3,7 @@
 use rollout_core::{Grid, GridEntry, Score};
 use serde::Serialize;
 
-use super::case::{Calculation, Judged, settled_mistake};
+use super::case::{Calculation, Judged};
 use crate::output::Failure;
 use crate::position::sheet_label;
 use crate::task::Phase;
@@ -59,7 +59,7 @@ impl CaseResult {
         match calculation {
             Calculation::None => {}
             Calculation::Needless => {
-                if let Some(cell) = settled_mistake(verdict) {
+                if let Some(cell) = verdict.diff().and_then(Diff::settled_mistake) {
                     reason = describe(&cell);
                 }
                 report = format!(
@@ -99,7 +99,7 @@ impl CaseResult {
 
 fn describe(cell: &CellDiff<'_>) -> String {
     let [got, expected] = [cell.got, cell.expected].map(|value| value.shown(VALUE_CHARACTERS));
-    format!("{}!{}: got {got}, expected {expected}", sheet_label(cell.sheet), cell.address)
+    format!("{}: got {got}, expected {expected}", cell.place())
 }
 
 /// One grid for each sheet. Wrong cells have the first claim to a place.

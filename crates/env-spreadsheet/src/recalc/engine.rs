@@ -17,6 +17,7 @@ use crate::workbook::one_line;
 // The files that `serve.bas` knows.
 const REQUEST: &str = "request";
 const REPLY: &str = "reply";
+const TRIM: &str = "trim";
 const INPUT: &str = "in.xlsx";
 const OUTPUT: &str = "out.xlsx";
 
@@ -118,13 +119,18 @@ impl Engine {
 
     /// Saves a recalculated `workbook` as `copy`. Only success gives the engine back, and by then
     /// its folder holds neither file. Also says whether the workbook is in manual mode.
+    /// With `trim`, the copy may lack the rows below each sheet's last formula.
     pub(super) async fn recalculate(
         mut self,
         workbook: &Path,
         copy: &Path,
+        trim: bool,
         limit: Duration,
     ) -> Result<(Self, bool), Failure> {
         self.folder.copy_in(workbook, INPUT).await?;
+        if trim {
+            self.folder.write(TRIM, "").await?;
+        }
         self.folder.write(REQUEST, "").await?;
         let patience = PATIENCE.min(limit.max(Duration::from_secs(2)));
         let is_manual = match self.process.next_event(&self.folder, limit, patience).await? {

@@ -48,7 +48,7 @@ impl RecalcError {
         }
     }
 
-    pub(super) fn sandbox(error: impl Into<rollout_sandbox::Error>) -> Self {
+    pub(crate) fn sandbox(error: impl Into<rollout_sandbox::Error>) -> Self {
         match error.into() {
             error if error.is_transient() => Self::Interrupted(error.to_string()),
             ref error @ rollout_sandbox::Error::Io { ref cause, .. } => {

@@ -19,6 +19,7 @@ const ORIGINAL_ALLOWANCE: usize = 32 << 20;
 /// The engine's copy also holds the results.
 const COPY_ALLOWANCE: usize = 128 << 20;
 const MAX_ARRAY_CELLS: u64 = 3_000_000;
+const LONG_TAIL_ROWS: u32 = 100_000;
 
 /// Every cell and formula of a workbook.
 #[derive(Debug)]
@@ -38,6 +39,18 @@ impl Original {
             return Err(WorkbookError::TooLarge(cause));
         }
         Ok(Self(sheets))
+    }
+
+    /// Whether the engine should drop the rows below each sheet's last formula before it saves.
+    /// It spends time on every row up to the last one used, empty or not.
+    pub(super) fn has_long_tail(&self) -> bool {
+        let sheets = || self.0.iter().map(|(_, sheet)| sheet);
+        let tail = |sheet: &SheetCells| {
+            sheet.last_row.saturating_sub(sheet.formulas.last().map_or(0, |formula| formula.at.row))
+        };
+        // The engine would calculate an array formula again, without those rows.
+        sheets().any(|sheet| tail(sheet) > LONG_TAIL_ROWS)
+            && sheets().flat_map(|sheet| &sheet.formulas).all(|formula| formula.fills.is_none())
     }
 
     /// The workbook's values as LibreOffice shows them if it calculates nothing: a formula with no

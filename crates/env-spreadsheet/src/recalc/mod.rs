@@ -10,7 +10,6 @@ mod progress;
 mod values;
 
 use std::collections::BTreeSet;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -21,7 +20,7 @@ use tokio::sync::Semaphore;
 pub use error::RecalcError;
 pub use install::LibreOffice;
 
-use crate::WorkbookError;
+use crate::{WorkbookError, cores};
 use engine::{About, Engine, Failure};
 use functions::Unknown;
 use merge::Original;
@@ -56,7 +55,6 @@ pub struct Recalculator {
     sandbox: Sandbox,
     office: Arc<LibreOffice>,
     time_limit: Duration,
-    overrides_manual: bool,
     pool: Arc<Pool>,
 }
 
@@ -82,13 +80,11 @@ impl Pool {
 impl Recalculator {
     /// Will run `office` in `sandbox`. Nothing starts yet.
     pub fn new(sandbox: &Sandbox, office: LibreOffice) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Self {
             sandbox: sandbox.clone(),
             office: Arc::new(office),
             time_limit: DEFAULT_TIME_LIMIT,
-            overrides_manual: false,
-            pool: Pool::new(cores.min(DEFAULT_MAX_ENGINES)),
+            pool: Pool::new(cores::count().min(DEFAULT_MAX_ENGINES)),
         }
     }
 
@@ -96,13 +92,6 @@ impl Recalculator {
     #[must_use]
     pub fn with_time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
-    }
-
-    /// Whether to calculate a workbook that is saved in manual calculation mode. By default it is
-    /// left as under the benchmark's own scorer, where each formula with no value reads as 0.
-    #[must_use]
-    pub fn overriding_manual_mode(self, overrides_manual: bool) -> Self {
-        Self { overrides_manual, ..self }
     }
 
     /// The most engines at once; by default one for each core, up to 4. The result shares no
@@ -149,9 +138,10 @@ impl Recalculator {
         let attempt = |engine: Engine| {
             let (original, copy, path) = (original.clone(), copy.clone(), path.clone());
             async move {
-                let (engine, is_manual) =
-                    engine.recalculate(workbook, &copy, self.time_limit).await?;
-                let (about, is_held) = (engine.about.clone(), is_manual && !self.overrides_manual);
+                let trim = original.has_long_tail();
+                let (engine, is_held) =
+                    engine.recalculate(workbook, &copy, trim, self.time_limit).await?;
+                let about = engine.about.clone();
                 let saved =
                     unblock(move || save(&original, (!is_held).then_some(&*copy), &about, &path));
                 let unknown = saved.await.map_err(Failure::Final)??;
@@ -252,11 +242,6 @@ impl Recalculated {
     /// The engine's name and version.
     pub fn engine_version(&self) -> &str {
         &self.version
-    }
-
-    /// The functions in the workbook's cells that the engine lacks, such as `XLOOKUP`; at most 20.
-    pub fn missing_functions(&self) -> impl Iterator<Item = &str> {
-        self.unknown.missing.iter().map(String::as_str)
     }
 
     /// A line for the cell report, if formulas went without their results: the engine lacks a

@@ -50,10 +50,13 @@ Private Sub Recalculate
     Dim storing(0) As New com.sun.star.beans.PropertyValue
     Dim book, settings
     Dim mode As String
+    Dim trimming As Boolean
     On Error GoTo Failed
+    trimming = FileExists(folder & "trim")
+    If trimming Then Kill folder & "trim"
     Assign loading(0), "FilterName", "Calc MS Excel 2007 XML"
     Assign loading(1), "Hidden", True
-    Assign loading(2), "ReadOnly", True
+    Assign loading(2), "ReadOnly", Not trimming
     Assign loading(3), "MacroExecutionMode", com.sun.star.document.MacroExecMode.NEVER_EXECUTE
     Assign loading(4), "UpdateDocMode", com.sun.star.document.UpdateDocMode.NO_UPDATE
     Assign storing(0), "FilterName", "Calc MS Excel 2007 XML"
@@ -65,13 +68,31 @@ Private Sub Recalculate
     ' The profile asks for a full recalculation on load, but an administrator can overrule it.
     ReadSettings "/org.openoffice.Office.Calc/Formula/Load", settings
     If settings.OOXMLRecalcMode <> ALWAYS Then book.calculateAll()
-    book.storeToURL(folder & "out.xlsx", storing())
     If Not book.isAutomaticCalculationEnabled() Then mode = "manual"
+    If trimming Then DropTails book
+    book.storeToURL(folder & "out.xlsx", storing())
     book.close(True)
     Reply "done", mode
     Exit Sub
 Failed:
     Reply "failed", Error$
+End Sub
+
+' Clears the rows below each sheet's last formula. Results stay as they are.
+Private Sub DropTails(book)
+    Dim sheet, area
+    Dim first As Long, last As Long
+    ' Loading leaves some formulas to be calculated only when they are read.
+    book.calculateAll()
+    book.enableAutomaticCalculation(False)
+    For Each sheet In book.Sheets
+        first = 0
+        last = sheet.Rows.Count - 1
+        For Each area In sheet.queryContentCells(com.sun.star.sheet.CellFlags.FORMULA).RangeAddresses
+            If area.EndRow >= first Then first = area.EndRow + 1
+        Next
+        If first <= last Then sheet.getCellRangeByPosition(0, first, sheet.Columns.Count - 1, last).clearContents(&H7F)
+    Next
 End Sub
 
 Private Sub Reply(word As String, text As String)

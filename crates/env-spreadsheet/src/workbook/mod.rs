@@ -73,6 +73,8 @@ pub(crate) struct SheetCells {
     pub(crate) last_column: u32,
     /// How many formulas a survey found with no value.
     pub(crate) uncalculated: u64,
+    /// Whether a scored cell may hold a formula's stored result, which calculating could change.
+    pub(crate) has_stored_results: bool,
 }
 
 impl SheetCells {

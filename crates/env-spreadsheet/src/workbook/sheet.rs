@@ -265,7 +265,10 @@ impl<'a> SheetReader<'a> {
                 self.out.sheet.uncalculated += u64::from(!has_value);
                 wanted || (!has_value && self.out.sheet.uncalculated <= SURVEYED_FORMULAS as u64)
             }
-            Purpose::Score if has_value => false,
+            Purpose::Score if has_value => {
+                self.out.sheet.has_stored_results |= wanted || formula.fills.is_some();
+                false
+            }
             Purpose::Score => {
                 let reach = formula.fills.map(|fills| match tag.dynamic {
                     true => CellRange::new((tag.at.row, MAX_ROW), (tag.at.column, MAX_COLUMN)),

@@ -8,6 +8,8 @@ use rust_xlsxwriter::{Formula, IntoExcelData, Workbook};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::books::{Book, zip};
+
 fn book(a1: impl IntoExcelData) -> Vec<u8> {
     let mut workbook = Workbook::new();
     workbook.add_worksheet().write(0, 0, a1).unwrap();
@@ -76,6 +78,23 @@ fn gold_fails_if_the_position_means_nothing_or_a_cell_equals_nothing() {
     assert_eq!(kinds(&run(root, Protocol::Corrected)), ["gold_fails", "irregular_position"]);
     let root = dataset(json!({}), &pair(book(1), book("nan")));
     assert_eq!(kinds(&run(root, Protocol::Corrected)), ["gold_fails"]);
+}
+
+#[test]
+fn irregular_positions_are_explained() {
+    let [input, gold] = [(); 2].map(|()| zip(&Book::named(&["Out", "My Data", "a, b"]).parts()));
+    let note = |text: &str| {
+        let root = dataset(json!({"answer_position": text}), &pair(input.clone(), gold.clone()));
+        let mut findings = run(root, Protocol::Official).tasks()[0].findings.clone().into_iter();
+        findings.find(|found| found.kind == AuditKind::IrregularPosition).map(|found| found.detail)
+    };
+    for text in ["A1", "A1:B2,C3", "'My Data'!A1:B2,Out!A1"] {
+        assert_eq!(note(text), None);
+    }
+    assert!(note("Out'!A1").unwrap().contains("not written as Excel"));
+    assert!(note("BD2:308").unwrap().contains("official compares no cells"));
+    assert!(note("'a, b'!A1").unwrap().contains("skillopt fails every answer"));
+    assert!(note("?").unwrap().contains("cannot be read"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests of the crate through its public interface.
 
 mod audit;
+mod books;
 #[cfg(target_os = "linux")]
 mod episodes;
 mod recalc;

@@ -1,10 +1,16 @@
 use std::fs;
 
-use env_spreadsheet::{CaseFile, load_dataset};
+use env_spreadsheet::{AuditKind, CaseFile, Protocol, SpreadsheetDataset, audit, load_dataset};
 use rollout_core::{Portable, Task};
 use serde_json::json;
 
 use super::support::*;
+
+fn finding(dataset: &SpreadsheetDataset, kind: AuditKind) -> Option<String> {
+    let audit = audit(dataset, Protocol::Corrected);
+    let found = audit.tasks()[0].findings.iter().find(|found| found.kind == kind);
+    found.map(|found| found.detail.clone())
+}
 
 /// The input and gold of each case, the oddities, and the defect of a task `7` with these files.
 fn discover(names: &[&str]) -> (Vec<String>, Vec<String>, Option<String>) {
@@ -17,7 +23,9 @@ fn discover(names: &[&str]) -> (Vec<String>, Vec<String>, Option<String>) {
     let pairs = task.inputs().iter().zip(gold.workbooks());
     let pairs =
         pairs.map(|(input, gold)| format!("{}: {} {}", input.case(), name(input), name(gold)));
-    (pairs.collect(), gold.irregular_files().to_vec(), gold.defect().map(|fault| fault.to_string()))
+    let odd = finding(&dataset, AuditKind::IrregularFiles);
+    let odd = odd.iter().flat_map(|detail| detail.split("; ")).map(String::from).collect();
+    (pairs.collect(), odd, finding(&dataset, AuditKind::MissingFiles))
 }
 
 #[test]
@@ -44,6 +52,17 @@ fn cases_pair_by_number_and_role() {
     assert_eq!(discover(&["initial.xlsx", "golden.xlsx"]).0, ["1: initial.xlsx golden.xlsx"]);
     let rivals = ["1_7_init.xlsx", "1_6_golden.xlsx", "1_7_golden.xlsx", "golden.xlsx"];
     assert_eq!(discover(&rivals).0, ["1: 1_7_init.xlsx 1_7_golden.xlsx"]);
+}
+
+#[test]
+fn a_slip_in_both_names_of_a_case_never_drops_it() {
+    for slip in ["2_7_#.xlsx.xlsx", "2_7_#..xlsx", "2_7_# (1).xlsx", "2_7-#.xlsx", "2_7#.xlsx"] {
+        let [input, gold] = ["input", "answer"].map(|role| slip.replace('#', role));
+        let (cases, odd, _) = discover(&["1_7_input.xlsx", "1_7_answer.xlsx", &input, &gold]);
+        assert_eq!((&cases[1], odd.len()), (&format!("2: {input} {gold}"), 2));
+    }
+    let copies = ["1_7_init.xlsx", "1_6_golden.xlsx", "1_7_golden (1).xlsx", "13-1_init.xlsx"];
+    assert_eq!(discover(&copies).0, ["1: 1_7_init.xlsx 1_6_golden.xlsx"]);
 }
 
 #[test]
@@ -89,7 +108,8 @@ fn every_form_of_the_list_gives_the_same_tasks() {
             (task.id().as_str(), task.category(), task.inputs().len()),
             ("7", "sheet_level", 1)
         );
-        assert_eq!((task.instruction(), gold.exclude()), (" Sum. ", Some("flaky")));
+        assert_eq!(task.instruction(), " Sum. ");
+        assert_eq!(finding(&dataset, AuditKind::Excluded).unwrap(), "flaky");
         // The official scorer fails this position, so its blank space must survive.
         assert_eq!(gold.position().text(), "\u{a0}'Data'!B1", "{text}");
     }

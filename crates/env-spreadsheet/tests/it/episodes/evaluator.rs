@@ -25,6 +25,12 @@ fn array(sheet: &mut Worksheet) {
     sheet.write_array_formula(0, 1, 1, 1, "=A1:A2*2").unwrap();
 }
 
+/// The second formula stores a wrong result, which calculating the first one replaces.
+fn stale(sheet: &mut Worksheet) {
+    formulas("=A2*2")(sheet);
+    sheet.set_formula_result(1, 1, "99");
+}
+
 fn without_engine(protocol: Protocol) -> SpreadsheetEvaluator {
     SpreadsheetEvaluator::new(protocol).libreoffice("/nowhere/soffice")
 }
@@ -33,7 +39,11 @@ fn without_engine(protocol: Protocol) -> SpreadsheetEvaluator {
 async fn with_no_engine_only_a_case_that_depends_on_it_is_unscored() {
     let evaluator = without_engine(Protocol::Corrected);
     assert_holds(&evaluator.missing_engine().unwrap().to_string(), "apt-get install");
-    for fault in [score(&evaluator, formulas("=A2*2")).await, score(&evaluator, array).await] {
+    for fault in [
+        score(&evaluator, formulas("=A2*2")).await,
+        score(&evaluator, array).await,
+        score(&evaluator, stale).await,
+    ] {
         let fault = fault.unwrap_err();
         assert_eq!((fault.kind(), fault.reason()), (FaultKind::Task, "recalc-unavailable"));
         assert_holds(&fault.to_string(), "apt-get install");
@@ -86,6 +96,7 @@ async fn the_report_names_the_engine_and_what_it_lacks() {
     let evaluator = SpreadsheetEvaluator::default();
     let right = score(&evaluator, formulas("=A2*2")).await.unwrap();
     assert!(right.hard && score(&evaluator, array).await.unwrap().hard);
+    assert!(score(&evaluator, stale).await.unwrap().hard);
     assert_holds(&right.verification.unwrap(), "calculated by LibreOffice");
     let lacking = score(&evaluator, formulas("=_xlfn.STOCKHISTORY(A2)")).await.unwrap();
     assert_holds(&lacking.fail_reason, "#NAME?");

@@ -37,6 +37,17 @@ fn a_folder_with_nothing_to_score_is_refused() {
     let refusal =
         |name| Predictions::load(bench.path(name), &bench.dataset()).unwrap_err().to_string();
     assert_holds(&refusal("nowhere"), "nowhere");
-    save_case(&bench.path("made/1_other_output.xlsx"), 1, true);
+    save_case(&bench.path("made/t.xlsx"), 1, true);
     assert_holds(&refusal("made"), "expected names such as t/1_pred.xlsx or 1_t_output.xlsx");
+}
+
+#[test]
+fn tasks_that_left_nothing_can_be_chosen_alone() {
+    for name in ["1_other_output.xlsx", "other/1_pred.xlsx", "predictions/other/1_pred.xlsx"] {
+        let bench = Bench::new(1);
+        save_case(&bench.path("made").join(name), 1, true);
+        let dataset = bench.dataset();
+        let made = Predictions::load(bench.path("made"), &dataset).unwrap();
+        assert_eq!(made.output(dataset.iter().next().unwrap().0).workbook(1), None);
+    }
 }

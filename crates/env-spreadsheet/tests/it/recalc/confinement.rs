@@ -8,9 +8,9 @@ use env_spreadsheet::{CellValue, LibreOffice};
 use rollout_sandbox::Sandbox;
 use rollout_testkit::{Reply, Server};
 
-use super::books::{Book, LINKS, MAIN, read, save, written, zip};
 use super::install::launcher;
 use super::{Rig, column_of, processes_in, until};
+use crate::books::{Book, LINKS, MAIN, read, save, written, zip};
 
 const SECRET: &str = "the-gold-value";
 

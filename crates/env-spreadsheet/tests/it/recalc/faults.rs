@@ -8,9 +8,9 @@ use futures::future::join_all;
 use rollout_core::FaultKind;
 use rollout_sandbox::Sandbox;
 
-use super::books::{Book, save, zip};
 use super::install::launcher;
 use super::{Rig, cell, column_of, until};
+use crate::books::{Book, save, zip};
 
 /// Each copy takes the engine a good part of a second.
 const SLOW: &str = "=SUMPRODUCT(SIN(ROW(B1:B1000000))*0)+42";

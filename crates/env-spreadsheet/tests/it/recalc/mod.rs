@@ -1,13 +1,9 @@
 //! Recalculation with real LibreOffice.
 #![cfg(target_os = "linux")]
 
-#[path = "../scoring/books.rs"]
-#[allow(dead_code, clippy::duplicate_mod)]
-mod books;
 mod confinement;
 mod faults;
 mod install;
-mod replay;
 mod values;
 
 use std::fs;
@@ -19,7 +15,7 @@ use rollout_sandbox::Sandbox;
 use rust_xlsxwriter::Formula;
 use tempfile::TempPath;
 
-use self::books::written;
+use crate::books::written;
 
 /// One engine at a time, in a sandbox of its own.
 struct Rig {
@@ -72,10 +68,6 @@ fn column_of(formulas: &[&str]) -> TempPath {
 fn cell(path: &Path, position: &str) -> CellValue {
     let verdict = score_workbook(path, path, &position.into(), Protocol::Corrected).unwrap();
     verdict.diff().unwrap().cells().next().map_or(CellValue::Empty, |cell| cell.got.clone())
-}
-
-fn text(text: &str) -> CellValue {
-    CellValue::Text(text.into())
 }
 
 async fn until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -4,8 +4,8 @@ use env_spreadsheet::CellValue::{Bool, DateTime, Empty, Error, Number, Time};
 use env_spreadsheet::Protocol;
 use rust_xlsxwriter::Formula;
 
-use super::books::{Book, read, save, score, written, zip};
-use super::{Rig, cell, column_of, text};
+use super::{Rig, cell, column_of};
+use crate::books::{Book, read, save, score, text, written, zip};
 
 #[tokio::test]
 #[ignore = "needs LibreOffice"]
@@ -139,7 +139,6 @@ async fn functions_that_the_engine_lacks_are_named() {
     let stored = "<c><f>_xlfn.STOCKHISTORY(2)</f><v>8</v></c>";
     let book = Book::of(&format!(r#"<row r="1">{cells}{stored}</row>"#), "").save();
     let copy = Rig::new().await.recalculator.recalculate(book).await.unwrap();
-    assert_eq!(Vec::from_iter(copy.missing_functions()), ["PY", "STOCKHISTORY"]);
     let version = copy.engine_version();
     assert_eq!(
         copy.note().unwrap(),
@@ -166,9 +165,8 @@ async fn a_formula_in_the_last_column_is_calculated() {
 
 #[tokio::test]
 #[ignore = "needs LibreOffice"]
-async fn manual_calculation_mode_holds_unless_overridden() {
+async fn manual_calculation_mode_leaves_formulas_at_zero() {
     let rig = Rig::new().await;
-    let overriding = rig.recalculator.clone().overriding_manual_mode(true);
     for (mode, expected) in [("manual", 0.0), ("autoNoTable", 42.0), ("auto", 42.0)] {
         let mut parts = Book::of("<row><c><f>B1*7</f><v/></c><c><v>6</v></c></row>", "").parts();
         let workbook = parts.get_mut("xl/workbook.xml").unwrap();
@@ -182,7 +180,20 @@ async fn manual_calculation_mode_holds_unless_overridden() {
             [expected, 6.0].map(Number)
         );
         assert_eq!(copy.note().is_some_and(|note| note.contains("manual")), mode == "manual");
-        let copy = overriding.recalculate(&book).await.unwrap();
-        assert_eq!((cell(copy.path(), "A1"), copy.note()), (Number(42.0), None));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn a_cell_in_the_far_corner_counts_in_formulas_and_is_kept() {
+    let rig = Rig::new().await;
+    let book = written(|sheet| {
+        let formulas = ["=XFD1048576*7", "=SUM(XFD:XFD)", r#"=INDIRECT("XFD1048576")+A1"#];
+        sheet.write_column(0, 0, formulas.map(Formula::new)).unwrap();
+        sheet.write(1_048_575, 16_383, 6).unwrap();
+    });
+    let copy = rig.recalculator.recalculate(book).await.unwrap();
+    let values = Vec::from_iter(read(copy.path(), "A:XFD").into_values());
+    assert_eq!((values, copy.note()), ([42.0, 6.0, 48.0, 6.0].map(Number).into(), None));
+    rig.assert_works().await;
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use env_spreadsheet::{Finding, Protocol, ScoreError, WorkbookError, preview, score_workbook};
 use fastrand::Rng;
 
-use super::books::{Book, SHEET, save, score, zip};
+use crate::books::{Book, SHEET, save, score, zip};
 
 fn good() -> Book {
     Book::of("<row><c><v>1</v></c></row>", "")

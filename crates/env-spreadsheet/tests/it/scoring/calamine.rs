@@ -7,7 +7,7 @@ use std::path::Path;
 use calamine::{Data, Reader, Xlsx, XlsxError};
 use env_spreadsheet::CellValue;
 
-use super::books::{Book, read, with_mismatched_times};
+use crate::books::{Book, read, with_mismatched_times};
 
 fn first_cell(path: &Path) -> Result<Data, XlsxError> {
     let range = calamine::open_workbook::<Xlsx<_>, _>(path)?.worksheet_range("Sheet1")?;

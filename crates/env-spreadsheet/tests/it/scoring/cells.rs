@@ -2,11 +2,7 @@
 
 use env_spreadsheet::{CellValue, Finding};
 
-use super::books::{Book, read, score, written};
-
-fn text(text: &str) -> CellValue {
-    CellValue::Text(text.into())
-}
+use crate::books::{Book, read, score, text, written};
 
 fn formatted(serial: f64, format: &'static str, date1904: bool) -> CellValue {
     let book = Book::of(&format!(r#"<row><c s="1"><v>{serial}</v></c></row>"#), "");

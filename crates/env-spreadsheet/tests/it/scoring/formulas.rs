@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
-use env_spreadsheet::{AnswerKey, Protocol, score_workbook};
+use env_spreadsheet::{Protocol, score_workbook};
 use rust_xlsxwriter::Formula;
 
-use super::books::{Book, score, written};
+use crate::books::{Book, score, written};
 
+fn waits(prediction: &Path, position: &str) -> bool {
+    score(prediction, &Book::of("", "").save(), position).needs_recalculation()
+}
+
+/// The formulas with no value in the first rows, as the cell report gets them.
 fn uncalculated(prediction: &Path, position: &str) -> Vec<String> {
-    let verdict = score(prediction, &Book::of("", "").save(), position);
-    let found: Vec<_> = verdict
-        .uncalculated()
-        .map(|found| format!("{}={}", found.address, found.formula))
-        .collect();
-    assert_eq!(verdict.needs_recalculation(), !found.is_empty());
-    found
+    let gold = written(|sheet| _ = sheet.write_row_matrix(0, 0, [[7; 9]; 9]).unwrap());
+    let verdict = score(prediction, &gold, position);
+    let cells = verdict.diff().unwrap().cells();
+    cells.filter_map(|cell| Some(format!("{}={}", cell.address, cell.uncalculated?))).collect()
 }
 
 #[test]
@@ -23,12 +25,10 @@ fn only_formulas_with_no_real_value_count() {
         <c t="str"><f>""</f><v></v></c><c t="e"><f>1/0</f><v>#DIV/0!</v></c><c><f>unscored</f></c></row>"#;
     let file = Book::of(row, "").save();
     assert_eq!(uncalculated(&file, "A1:E1"), ["A1=1+1", "B1=2+2"]);
-    assert!(uncalculated(&file, "C1:E9").is_empty());
+    assert!(!waits(&file, "C1:E9"));
 
-    let key = AnswerKey::read(&file, &"B1:E1".into(), Protocol::Skillopt).unwrap();
-    assert_eq!(key.uncalculated().map(|found| found.formula).collect::<Vec<_>>(), ["2+2"]);
     let verdict = score_workbook(&file, &file, &"A1".into(), Protocol::Skillopt).unwrap();
-    assert!(!verdict.needs_recalculation() && verdict.uncalculated().count() == 1);
+    assert!(!verdict.needs_recalculation() && waits(&file, "A1"));
 }
 
 #[test]
@@ -52,15 +52,15 @@ fn an_array_formula_outside_the_area_may_fill_it() {
         )
         .save()
     };
-    assert_eq!(uncalculated(&array(""), "C5:D9"), ["B2=X"]);
-    assert!(uncalculated(&array(""), "C7:D9").is_empty());
-    assert!(uncalculated(&array("<v>1</v>"), "C5:D9").is_empty());
+    assert!(waits(&array(""), "C5:D9"));
+    assert!(!waits(&array(""), "C7:D9"));
+    assert!(!waits(&array("<v>1</v>"), "C5:D9"));
 
     let spill = written(|sheet| {
         sheet.write_dynamic_formula(1, 1, "=SEQUENCE(9)").unwrap();
     });
-    assert_eq!(uncalculated(&spill, "B5:B6"), ["B2=_xlfn.SEQUENCE(9)"]);
-    assert!(uncalculated(&spill, "A5:A6").is_empty());
+    assert!(waits(&spill, "B5:B6"));
+    assert!(!waits(&spill, "A5:A6"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use rust_xlsxwriter::{Format, Formula};
 use tempfile::TempPath;
 
-use super::books::{self, Book, SHEET, escape};
+use crate::books::{self, Book, SHEET, escape};
 
 pub(super) const ROWS: u32 = 30;
 pub(super) const COLUMNS: u8 = 8;

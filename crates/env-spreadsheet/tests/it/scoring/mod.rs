@@ -1,7 +1,6 @@
 //! Scoring one workbook against its gold, with no episode and no recalculation.
 
 mod bad_files;
-mod books;
 mod calamine;
 mod cells;
 mod formulas;

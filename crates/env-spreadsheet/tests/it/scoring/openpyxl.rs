@@ -10,8 +10,8 @@ use fastrand::Rng;
 use rollout_sandbox::Python;
 use serde_json::{Value, json};
 
-use super::books::{self, Book, score};
 use super::generate::{self, COLUMNS, FORMATS, ROWS, TEXTS};
+use crate::books::{self, Book, score};
 
 /// Column, row, value and comparison key, as `read_cells.py` gives them.
 type Reference = (u32, u32, String, Option<String>);

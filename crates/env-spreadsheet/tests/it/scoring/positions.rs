@@ -1,10 +1,10 @@
 //! Answer positions under each protocol.
 
 use env_spreadsheet::Protocol::{Corrected, Official, Skillopt};
-use env_spreadsheet::{AnswerKey, AnswerPosition, Protocol, ScoreError};
+use env_spreadsheet::{AnswerKey, AnswerPosition, Finding, Protocol, ScoreError};
 use fastrand::Rng;
 
-use super::books::Book;
+use crate::books::Book;
 
 const SHEETS: &[&str] =
     &["First", "Out", "a, b", "Q1, Q2", "Bob's", "Hi!", "Pad ", "My Data", "表（1）"];
@@ -20,7 +20,10 @@ fn areas(sheets: &[&str], position: &AnswerPosition, protocol: Protocol) -> Stri
         Ok(key) if key.score(&gold).unwrap().passed() => {
             key.areas().iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
         }
-        Ok(key) => key.position_error().map(|_| "fails".to_owned()).unwrap(),
+        Ok(key) => {
+            assert!(matches!(key.score(&gold).unwrap().finding(), Finding::PositionUnreadable(_)));
+            "fails".to_owned()
+        }
         Err(ScoreError::Position { .. }) => "invalid".to_owned(),
         Err(error) => panic!("{error}"),
     }
@@ -144,19 +147,6 @@ fn the_prompt_gets_the_sheet_and_under_corrected_a_tidy_spelling() {
 }
 
 #[test]
-fn irregular_positions_are_explained() {
-    let gold = Book::named(SHEETS).save();
-    let note = |text: &str| AnswerKey::read(&gold, &text.into(), Official).unwrap().irregularity();
-    for text in ["A1", "A1:B2,C3", "'My Data'!A1:B2,Out!A1"] {
-        assert_eq!(note(text), None);
-    }
-    assert!(note("Out'!A1").unwrap().contains("not written as Excel"));
-    assert!(note("BD2:308").unwrap().contains("official compares no cells"));
-    assert!(note("'a, b'!A1").unwrap().contains("skillopt fails every answer"));
-    assert!(note("?").unwrap().contains("cannot be read"));
-}
-
-#[test]
 fn any_text_is_read_or_refused_and_tidying_keeps_its_meaning() {
     let pieces = [
         "A1", "b2", "XFD", "7", ":", "：", ",", "!", "！", "'", "’", " ", "$", "Out", "a, b",
@@ -190,7 +180,7 @@ fn protocols_go_by_their_names() {
         [(Corrected, "corrected"), (Official, "official"), (Skillopt, "skillopt")]
     {
         assert_eq!(protocol.to_string(), name);
-        assert_eq!(name.to_uppercase().parse(), Ok(protocol));
+        assert_eq!(name.to_uppercase().parse().ok(), Some(protocol));
         assert_eq!(serde_json::to_value(protocol).unwrap(), name);
     }
     assert!("strict".parse::<Protocol>().unwrap_err().to_string().contains("corrected, official"));

@@ -3,7 +3,7 @@
 use env_spreadsheet::{WorkbookError, preview};
 use rust_xlsxwriter::{Chart, ChartType, Workbook};
 
-use super::books::{Book, save, score, written};
+use crate::books::{Book, save, score, written};
 
 #[test]
 fn a_preview_shows_the_corner_of_each_sheet() {

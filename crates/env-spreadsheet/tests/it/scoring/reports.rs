@@ -2,7 +2,7 @@
 
 use rust_xlsxwriter::Formula;
 
-use super::books::{Book, score, written};
+use crate::books::{Book, score, written};
 
 #[test]
 fn the_report_gives_each_cell_and_why_it_is_wrong() {

@@ -8,8 +8,7 @@ use env_spreadsheet::{AnswerKey, AnswerPosition, Protocol, ScoreError, preview, 
 use serde_json::{Value, json};
 
 fn data() -> PathBuf {
-    PathBuf::from(std::env::var_os("ROLLOUT_TEST_DATA").expect("ROLLOUT_TEST_DATA is set"))
-        .join("spreadsheet")
+    rollout_testkit::test_data().join("spreadsheet")
 }
 
 /// Each row of a set's verdicts, with its task's folder and position.

@@ -8,38 +8,38 @@ use env_spreadsheet::{CellValue, Protocol, Verdict, score_workbook};
 use tempfile::TempPath;
 use zip::write::SimpleFileOptions;
 
-pub(super) const MAIN: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
-pub(super) const LINKS: &str =
+pub(crate) const MAIN: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
+pub(crate) const LINKS: &str =
     "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-pub(super) const SHEET: &str = "xl/worksheets/sheet1.xml";
+pub(crate) const SHEET: &str = "xl/worksheets/sheet1.xml";
 const PACKAGE: &str = "http://schemas.openxmlformats.org/package/2006";
 const TYPES: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 
 #[derive(Clone, Default)]
-pub(super) struct Book {
+pub(crate) struct Book {
     /// Each sheet's name and the content of its `worksheet` element.
-    pub(super) sheets: Vec<(String, String)>,
+    pub(crate) sheets: Vec<(String, String)>,
     /// The content of each `si` element.
-    pub(super) strings: Vec<String>,
+    pub(crate) strings: Vec<String>,
     /// Style `n + 1` has the `n`th format: a built-in id, or a code.
-    pub(super) formats: Vec<&'static str>,
-    pub(super) date1904: bool,
+    pub(crate) formats: Vec<&'static str>,
+    pub(crate) date1904: bool,
 }
 
 impl Book {
     /// One sheet, `Sheet1`, with these rows and then these other elements.
-    pub(super) fn of(rows: &str, after: &str) -> Self {
+    pub(crate) fn of(rows: &str, after: &str) -> Self {
         let sheet = ("Sheet1".to_owned(), format!("<sheetData>{rows}</sheetData>{after}"));
         Self { sheets: vec![sheet], ..Self::default() }
     }
 
     /// Empty sheets with these names.
-    pub(super) fn named(names: &[&str]) -> Self {
+    pub(crate) fn named(names: &[&str]) -> Self {
         let sheets = names.iter().map(|name| (name.to_string(), "<sheetData/>".to_owned()));
         Self { sheets: sheets.collect(), ..Self::default() }
     }
 
-    pub(super) fn parts(&self) -> BTreeMap<String, Vec<u8>> {
+    pub(crate) fn parts(&self) -> BTreeMap<String, Vec<u8>> {
         let mut parts = BTreeMap::new();
         let mut add = |name: &str, xml: String| parts.insert(name.to_owned(), xml.into_bytes());
         let (mut sheets, mut links) = (String::new(), String::new());
@@ -101,16 +101,16 @@ impl Book {
         )
     }
 
-    pub(super) fn save(&self) -> TempPath {
+    pub(crate) fn save(&self) -> TempPath {
         save(&zip(&self.parts()))
     }
 }
 
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-pub(super) fn zip(parts: &BTreeMap<String, Vec<u8>>) -> Vec<u8> {
+pub(crate) fn zip(parts: &BTreeMap<String, Vec<u8>>) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in parts {
         archive.start_file(name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
@@ -120,7 +120,7 @@ pub(super) fn zip(parts: &BTreeMap<String, Vec<u8>>) -> Vec<u8> {
 }
 
 /// A workbook whose parts each carry another time than the archive's directory gives them.
-pub(super) fn with_mismatched_times(book: &Book) -> TempPath {
+pub(crate) fn with_mismatched_times(book: &Book) -> TempPath {
     let mut bytes = zip(&book.parts());
     for header in 0..bytes.len() {
         if bytes[header..].starts_with(b"PK\x03\x04") {
@@ -130,26 +130,30 @@ pub(super) fn with_mismatched_times(book: &Book) -> TempPath {
     save(&bytes)
 }
 
-pub(super) fn save(bytes: &[u8]) -> TempPath {
+pub(crate) fn save(bytes: &[u8]) -> TempPath {
     let mut file = tempfile::Builder::new().suffix(".xlsx").tempfile().unwrap();
     file.write_all(bytes).unwrap();
     file.into_temp_path()
 }
 
 /// A workbook from rust_xlsxwriter, with one sheet.
-pub(super) fn written(fill: impl FnOnce(&mut rust_xlsxwriter::Worksheet)) -> TempPath {
+pub(crate) fn written(fill: impl FnOnce(&mut rust_xlsxwriter::Worksheet)) -> TempPath {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     fill(workbook.add_worksheet());
     save(&workbook.save_to_buffer().unwrap())
 }
 
-pub(super) fn score(prediction: &Path, gold: &Path, position: &str) -> Verdict {
+pub(crate) fn score(prediction: &Path, gold: &Path, position: &str) -> Verdict {
     score_workbook(prediction, gold, &position.into(), Protocol::Corrected).unwrap()
 }
 
 /// The cells at a position that are not blank, by address.
-pub(super) fn read(path: &Path, position: &str) -> BTreeMap<String, CellValue> {
+pub(crate) fn read(path: &Path, position: &str) -> BTreeMap<String, CellValue> {
     let verdict = score(path, path, position);
     let cells = verdict.diff().unwrap().cells();
     cells.map(|cell| (cell.address.to_string(), cell.got.clone())).collect()
+}
+
+pub(crate) fn text(text: &str) -> CellValue {
+    CellValue::Text(text.into())
 }
