@@ -30,9 +30,7 @@ pub(crate) fn profile(options: &Options) -> Result<Profile, Error> {
 pub(crate) fn program(options: &Options) -> Result<Option<Program>, Error> {
     match options.get::<String>("agent")?.as_deref() {
         None | Some("chat") => Ok(None),
-        Some("codex") => Ok(Some(Program::Codex)),
-        Some("claude") => Ok(Some(Program::Claude)),
-        Some(other) => Err(invalid("agent", format!("use chat, codex or claude, not {other:?}"))),
+        Some(_) => options.parsed("agent"),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::host::to_json;
 use crate::job::Job;
 use crate::options::{Maybe, Options};
-use crate::process::Owned;
+use crate::process::{Owned, Process};
 
 /// Keeps LibreOffice warm between workbooks.
 #[pyclass(frozen, module = "rollout._native")]
@@ -42,16 +42,19 @@ impl WorkbookScorer {
     }
 }
 
+/// No job: handing it to another thread would take longer than the work.
 #[pyfunction]
 pub(crate) fn score_answer(
     py: Python<'_>,
     predicted: &str,
     gold: &str,
     options: &[u8],
-) -> PyResult<Job> {
+) -> PyResult<Vec<u8>> {
     let scorer = envs::officeqa_evaluator(&Options::new(options)?).map_err(Failure::from)?;
     let (answer, gold) = (Answer::new(predicted), Gold::new(gold));
-    Job::start(py, |_| async move { Ok(to_json(&scorer.evaluate(&answer, &gold).await?)) })
+    let runtime = &Process::get(py)?.runtime;
+    let score = py.detach(|| runtime.block_on(scorer.evaluate(&answer, &gold)));
+    Ok(to_json(&score.map_err(Failure::from)?))
 }
 
 #[pyfunction]

@@ -42,7 +42,7 @@ def score_answer(
 ) -> Score:
     """Scores an OfficeQA answer. `tolerance` is relative: 0.01 is 1%. Empty gold raises."""
     options = serialize({"protocol": protocol, "tolerance": tolerance})
-    return to_score(json.loads(wait(_native.score_answer(_whole(predicted), gold, options))))
+    return to_score(json.loads(_native.score_answer(_whole(predicted), gold, options)))
 
 
 def extract_answer(reply: str) -> str | None:

@@ -44,7 +44,7 @@ _MOST_ORDERS = 100_000
 _LOOK_FOR_NODES_SECONDS = 2.0
 # After this long the run starts with the nodes that are ready.
 _STRAGGLER_SECONDS = 60.0
-_GOODBYE_SECONDS = 0.4
+_GOODBYE_SECONDS = 0.3
 
 _MODEL_OPTIONS = (
     "benchmark model model_name base_url profile config temperature reasoning_effort "
@@ -167,9 +167,13 @@ class _Driver:
         self._ready: dict[str, _Worker] = {}
         self._homes: dict[str, _Worker] = {}
         self._closed = threading.Event()
+        self._enlister: threading.Thread | None = None
 
     def close(self) -> None:
         self._closed.set()
+        # A call into Ray after the caller has shut it down would start a new cluster.
+        if self._enlister is not None:
+            self._enlister.join(_GOODBYE_SECONDS)
         goodbyes = [worker.actor.close.remote() for worker in list(self._ready.values())]
         if goodbyes:
             ray.wait(goodbyes, num_returns=len(goodbyes), timeout=_GOODBYE_SECONDS)
@@ -183,7 +187,8 @@ class _Driver:
             except Exception as error:
                 self._stop(event, error)
 
-        threading.Thread(target=enlist, name="rollout-nodes", daemon=True).start()
+        self._enlister = threading.Thread(target=enlist, name="rollout-nodes", daemon=True)
+        self._enlister.start()
 
     def _enlist(self, connect: Event) -> None:
         """Keeps an actor on every node until the run ends."""
@@ -199,8 +204,10 @@ class _Driver:
                     raise UsageError("cluster: every node was lost before the run began")
                 self._closed.wait(_LOOK_FOR_NODES_SECONDS)
                 continue
-            timeout = _LOOK_FOR_NODES_SECONDS
-            for opened in ray.wait(list(opening), num_returns=len(opening), timeout=timeout)[0]:
+            settled, _ = ray.wait(list(opening), num_returns=len(opening), timeout=0.2)
+            if self._closed.is_set():
+                return
+            for opened in settled:
                 worker = opening.pop(opened)
                 try:
                     ray.get(opened)
@@ -209,7 +216,8 @@ class _Driver:
                     if not connected and isinstance(error, RayTaskError):
                         raise
                     # It stays among those started, so that it is not tried for ever.
-                    _log.warning("node %.8s is left out: %s", worker.node_id, error)
+                    cause = error if isinstance(error, RayTaskError) else type(error).__name__
+                    _log.warning("node %.8s is left out: %s", worker.node_id, cause)
             if not connected and self._ready and (not opening or time.monotonic() > deadline):
                 _log.info("running on %d nodes", len(self._ready))
                 connected = True
