@@ -68,7 +68,7 @@ async fn score<V: Evaluator>(
         (Some(_), None) => return Err(wrong(&gold, info, "that has no sealed gold")),
         _ => {}
     }
-    Ok(grading.with_gold_source(&gold.path).judge(run, gold.typed()?, out).await?)
+    Ok(grading.gold_source(&gold.path).judge(run, gold.typed()?, out).await?)
 }
 
 fn wrong(gold: &Gold, info: &RunInfo, why: &'static str) -> Error {

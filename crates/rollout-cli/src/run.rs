@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use env_spreadsheet::GoldFeedback;
 use rollout_core::{
-    Agent, Dataset, Env, Error, Evaluator, Prices, RetryPolicy, Run, RunOptions, Settings, Shard,
-    Task,
+    Agent, Dataset, Env, Error, Evaluator, Prices, RetryPolicy, Run, RunOptions, Shard, Task,
 };
 
 use crate::console::Console;
@@ -170,8 +169,6 @@ impl Common {
     ) -> anyhow::Result<Status> {
         let options = self
             .options(model.prices)
-            // Even where it shapes no prompt, a resume must not replace every score unasked.
-            .settings(Settings::new().with("protocol", &*evaluator.scoring().protocol))
             .cancel_on(console.cancel_token())
             .on_event(console.reporter());
         let finished = Run::new(env, model.agent, options).evaluate(dataset, evaluator).await?;
@@ -196,7 +193,7 @@ impl Common {
             options = options.working_time(Some(limit).filter(|limit| !limit.is_zero()));
         }
         if let Some(tokens) = limits.max_run_tokens {
-            options = options.max_tokens(tokens);
+            options = options.max_run_tokens(tokens);
         }
         if let Some(dollars) = limits.max_cost {
             options = options.max_cost(dollars);

@@ -1,34 +1,9 @@
 //! An episode's working time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
-
-use crate::Context;
-
-/// For those who drive an episode by hand, or on behalf of a run in another process.
-impl Context {
-    /// Gives the context a new clock, with this limit on working time.
-    #[must_use]
-    pub fn with_working_time(mut self, limit: Option<Duration>) -> Self {
-        self.clock = Arc::new(Clock::new(limit));
-        self
-    }
-
-    /// Sets the clock so that this much working time is left. With no limit it does nothing.
-    pub fn set_time_left(&self, left: Duration) {
-        if let Some(limit) = self.clock.limit {
-            self.clock.set(limit.saturating_sub(left));
-        }
-    }
-
-    /// Runs `work` until it ends, or drops it and gives `None` once the working time is spent.
-    pub async fn limit<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        self.clock.limit(work).await
-    }
-}
 
 /// Counts working time. It stands still while anything holds a [`Pause`].
 #[derive(Debug)]
@@ -70,6 +45,12 @@ impl Clock {
 
     pub(crate) fn set(&self, worked: Duration) {
         self.change(|state| state.banked = worked);
+    }
+
+    pub(crate) fn set_left(&self, left: Duration) {
+        if let Some(limit) = self.limit {
+            self.set(limit.saturating_sub(left));
+        }
     }
 
     pub(crate) fn charge(&self, time: Duration) {

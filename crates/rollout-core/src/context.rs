@@ -140,3 +140,23 @@ impl Context {
         }
     }
 }
+
+/// For those who drive an episode by hand, or on behalf of a run in another process.
+impl Context {
+    /// Gives the context a new clock, with this limit on working time.
+    #[must_use]
+    pub fn with_working_time(mut self, limit: Option<Duration>) -> Self {
+        self.clock = Arc::new(Clock::new(limit));
+        self
+    }
+
+    /// Sets the clock so that this much working time is left. With no limit it does nothing.
+    pub fn set_time_left(&self, left: Duration) {
+        self.clock.set_left(left);
+    }
+
+    /// Runs `work` until it ends, or drops it and gives `None` once the working time is spent.
+    pub async fn limit<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.clock.limit(work).await
+    }
+}

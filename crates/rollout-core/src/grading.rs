@@ -47,9 +47,15 @@ impl<V: Evaluator> Grading<V> {
     }
 
     /// Notes where a [`judge`](Self::judge)'s gold came from, so that the run can be scored again.
-    pub fn with_gold_source(self, path: &Path) -> Self {
+    pub fn gold_source(self, path: &Path) -> Self {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         Self { gold_source: Some(path.to_string_lossy().into_owned()), ..self }
+    }
+
+    /// Sets the most episodes being scored at once; by default four for each core, and 16 or more.
+    pub fn concurrency(mut self, episodes: usize) -> Self {
+        self.controls.concurrency = Some(episodes);
+        self
     }
 
     /// Stops at once when `token` is cancelled.

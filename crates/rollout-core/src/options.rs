@@ -80,7 +80,7 @@ impl RunOptions {
     }
 
     /// Starts no request once the run, resumes included, has used this many tokens.
-    pub fn max_tokens(mut self, tokens: u64) -> Self {
+    pub fn max_run_tokens(mut self, tokens: u64) -> Self {
         self.controls.caps.tokens = Some(tokens);
         self
     }

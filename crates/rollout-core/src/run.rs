@@ -9,7 +9,7 @@ use crate::rollout::{Rollout, failure};
 use crate::scheduler::{Goal, Job, Prepared, Work, enrol, schedule};
 use crate::{
     Agent, Dataset, Digest, Ending, Env, Error, Evaluator, Finished, Portable, Retake, RunInfo,
-    RunOptions, Score, Scoring, Stage, Task, TaskInfo,
+    RunOptions, Score, Scoring, Settings, Stage, Task, TaskInfo,
 };
 
 /// An agent, an env and a run folder. Running it again resumes it.
@@ -84,12 +84,17 @@ impl<E: Env> Run<E> {
                 rollout.env.name()
             )));
         }
-        let settings =
-            (rollout.env.settings().merged(rollout.agent.settings()).merged(options.settings))
-                .with("max_turns", rollout.max_turns)
-                .with("task_timeout", rollout.working_time.map(|limit| limit.as_secs_f64()))
-                .with("seed", rollout.seed)
-                .with("collects", scoring.is_none().then_some(true));
+        // Even where it shapes no prompt, a resume must not replace every score unasked.
+        let protocol = scoring.as_ref().map(|scoring| &*scoring.protocol);
+        let settings = Settings::new()
+            .with("protocol", protocol)
+            .merged(rollout.env.settings())
+            .merged(rollout.agent.settings())
+            .merged(options.settings)
+            .with("max_turns", rollout.max_turns)
+            .with("task_timeout", rollout.working_time.map(|limit| limit.as_secs_f64()))
+            .with("seed", rollout.seed)
+            .with("collects", scoring.is_none().then_some(true));
         let info = RunInfo {
             training_prohibited: options.training_prohibited,
             prices: options.controls.caps.prices,

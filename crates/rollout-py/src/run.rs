@@ -55,7 +55,7 @@ fn run_options(
         .maybe(options.get("concurrency")?, RunOptions::concurrency)
         .maybe(options.get("max_turns")?, RunOptions::max_turns)
         .maybe(time, RunOptions::working_time)
-        .maybe(options.get("max_run_tokens")?, RunOptions::max_tokens)
+        .maybe(options.get("max_run_tokens")?, RunOptions::max_run_tokens)
         .maybe(options.get("max_cost")?, RunOptions::max_cost)
         .maybe(prices, RunOptions::prices)
         .retry(retry)

@@ -39,7 +39,7 @@ pub struct RunInfo {
     pub(crate) shard_of: Option<Digest>,
     /// The folder that its episodes were copied from, as long as it has none of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub copied_from: Option<String>,
+    pub(crate) copied_from: Option<String>,
 }
 
 impl RunInfo {

@@ -1,5 +1,6 @@
 //! Writing `run.json`, `results.jsonl` and `summary.json` from the journal.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
@@ -94,7 +95,8 @@ pub(crate) fn derive_files(run: &Path, contents: &Contents) -> Result<Summary, E
     let info = info_of(contents)?;
     let mut tally = Tally::default();
     let Some(scoring) = &info.scoring else { return Ok(tally.finish(info)) };
-    let plan = contents.index.plan.clone().unwrap_or_else(|| contents.index.plan_of_everything());
+    let plan = contents.index.plan.as_ref();
+    let plan = plan.map_or_else(|| Cow::Owned(contents.index.plan_of_everything()), Cow::Borrowed);
     let path = run.join(RESULTS_FILE);
     replace(&path, |out| {
         for episode in episodes(run, contents, &plan) {

@@ -30,7 +30,8 @@ pub(crate) struct TaskEntry {
 #[derive(Debug)]
 pub(crate) struct KnownTask {
     pub(super) span: Span,
-    pub(crate) folder: Box<str>,
+    /// Whether its folder has the longer of the id's two names.
+    caseless: bool,
     pub(crate) content: Digest,
     pub(crate) fingerprint: Option<Digest>,
     pub(crate) gold: Option<Digest>,
@@ -51,6 +52,12 @@ pub(crate) struct Slot {
 }
 
 impl TaskEntry {
+    /// The name of its folder under `predictions/`.
+    pub(crate) fn folder(&self) -> String {
+        let caseless = self.known.as_ref().is_some_and(|known| known.caseless);
+        if caseless { self.id.caseless_file_name() } else { self.id.file_name() }
+    }
+
     /// How many of its samples have records.
     pub(crate) fn samples(&self) -> u32 {
         self.slots.len() as u32
@@ -122,14 +129,9 @@ impl Index {
                         entry.slots.iter_mut().for_each(|slot| slot.scored = None);
                     }
                 }
+                let caseless = info.folder.contains('~');
                 let (content, fingerprint, gold) = (info.content, info.fingerprint, info.gold);
-                entry.known = Some(KnownTask {
-                    span,
-                    folder: info.folder.into(),
-                    content,
-                    fingerprint,
-                    gold,
-                });
+                entry.known = Some(KnownTask { span, caseless, content, fingerprint, gold });
             }
             Record::Episode { task, sample, event } => {
                 self.apply_effect(&task, sample, event.effect(), span)

@@ -86,8 +86,7 @@ impl Contents {
 
     /// The name of the task's folder under `predictions/`.
     pub(crate) fn task_folder(&self, id: &TaskId) -> String {
-        let known = self.index.task(id).and_then(|task| task.known.as_ref());
-        known.map_or_else(|| id.file_name(), |known| known.folder.to_string())
+        self.index.task(id).map_or_else(|| id.file_name(), |task| task.folder())
     }
 
     fn fetch(&self, span: Span) -> Result<Record, Error> {

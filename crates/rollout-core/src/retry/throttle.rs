@@ -4,8 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
-const SHRINK: f64 = 0.6;
-const GROWTH_PER_SUCCESS: f64 = 0.25;
+/// Each refusal costs one place. So the limit settles where a sixth of the requests are refused,
+/// and a server that refuses fewer than that at random does not slow the run.
+const GROWTH_PER_SUCCESS: f64 = 0.2;
 
 #[derive(Debug)]
 pub(crate) struct Throttle {
@@ -18,8 +19,6 @@ pub(crate) struct Throttle {
 struct State {
     limit: f64,
     in_flight: usize,
-    /// Counts the cuts, so that one burst of refusals causes one cut.
-    cuts: u64,
 }
 
 impl State {
@@ -31,7 +30,7 @@ impl State {
 impl Throttle {
     pub(super) fn new(concurrency: usize) -> Self {
         let most = concurrency as f64;
-        let state = Mutex::new(State { limit: most, in_flight: 0, cuts: 0 });
+        let state = Mutex::new(State { limit: most, in_flight: 0 });
         Self { state, freed: Notify::new(), most }
     }
 
@@ -45,7 +44,7 @@ impl Throttle {
                     if state.room() > 0 {
                         self.freed.notify_one();
                     }
-                    return Permit { throttle: self, cuts: state.cuts };
+                    return Permit { throttle: self };
                 }
             }
             self.freed.notified().await;
@@ -60,7 +59,6 @@ impl Throttle {
 /// One request's place, given back on drop.
 pub(crate) struct Permit<'a> {
     throttle: &'a Throttle,
-    cuts: u64,
 }
 
 impl Permit<'_> {
@@ -71,11 +69,8 @@ impl Permit<'_> {
 
     pub(crate) fn throttled(self) {
         let mut state = self.throttle.state();
-        if state.cuts == self.cuts {
-            state.cuts += 1;
-            state.limit = (state.limit * SHRINK).max(1.0);
-            tracing::debug!(limit = state.limit as usize, "rate limited: fewer requests at once");
-        }
+        state.limit = (state.limit - 1.0).max(1.0);
+        tracing::debug!(limit = state.limit as usize, "rate limited: fewer requests at once");
     }
 }
 

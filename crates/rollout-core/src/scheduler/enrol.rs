@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::journal::{Index, Journal, Plan, Record};
-use crate::{Error, RunInfo, TaskId, TaskInfo, folder};
+use crate::{Error, Mark, RunInfo, TaskId, TaskInfo, folder};
 
 const MOST_DIFFERENCES: usize = 12;
 
@@ -33,6 +33,13 @@ pub(crate) fn enrol(
             info.prices = info.prices.or(was.prices);
         }
         info.training_prohibited |= was.training_prohibited;
+    } else if index.tasks().iter().any(|task| task.has_results()) {
+        // Refusing would strand the results for good.
+        tracing::warn!(
+            "{} has lost its settings, so its results are taken to be this run's",
+            folder.display()
+        );
+        info.settings.marks.insert(Mark::new("settings-unverified"));
     }
 
     // Known tasks are compared first, so that a refusal leaves the journal as it was. New ones
@@ -58,7 +65,7 @@ pub(crate) fn enrol(
         if entry.is_paid() {
             differences.push(format!("task {id}: {what}"));
         } else {
-            changed.push(TaskInfo { folder: was.folder.to_string(), ..now });
+            changed.push(TaskInfo { folder: entry.folder(), ..now });
         }
     }
     if differences.len() > MOST_DIFFERENCES {
@@ -69,7 +76,7 @@ pub(crate) fn enrol(
         return refuse(differences);
     }
 
-    let mut names = folder_names(index);
+    let mut names = None;
     if index.info.as_ref() != Some(&info) {
         journal.append(Record::Run(Box::new(info.clone())))?;
     }
@@ -79,12 +86,14 @@ pub(crate) fn enrol(
     for (at, id) in tasks.iter().enumerate() {
         if journal.contents.index.task(id).is_none_or(|entry| entry.known.is_none()) {
             let mut task = describe(at);
+            let names = names.get_or_insert_with(|| folder_names(&journal.contents.index));
             if !names.insert(task.folder.to_ascii_lowercase()) {
                 task.folder = id.caseless_file_name();
             }
             journal.append(Record::Task(Box::new(task)))?;
         }
     }
+    drop(names);
     let plan = Plan { tasks: tasks.to_vec(), samples };
     if journal.contents.index.plan.as_ref() != Some(&plan) {
         journal.append(Record::Plan(plan))?;
@@ -96,9 +105,6 @@ pub(crate) fn enrol(
 
 /// In lower case, since the folder may be moved to a file system that ignores case.
 fn folder_names(index: &Index) -> HashSet<String> {
-    index
-        .tasks()
-        .iter()
-        .filter_map(|task| Some(task.known.as_ref()?.folder.to_ascii_lowercase()))
-        .collect()
+    let known = index.tasks().iter().filter(|task| task.known.is_some());
+    known.map(|task| task.folder().to_ascii_lowercase()).collect()
 }

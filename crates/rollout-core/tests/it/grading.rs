@@ -53,8 +53,7 @@ async fn a_lost_output_file_is_no_wrong_answer_and_is_made_again_for_free() {
     let rescored =
         Grading::new(Rule::Lenient).rescore(folder.path(), puzzles(1), None).await.unwrap();
     assert_eq!(rescored.summary.totals.unscored, 1);
-    let resumed = Run::new(Game::default(), player.clone(), options(folder.path()));
-    assert_eq!(resumed.evaluate(puzzles(1), Rule::Lenient).await.unwrap().summary.totals.passed, 1);
+    assert_eq!(run(&player, options(folder.path()), 1).await.unwrap().summary.totals.passed, 1);
     assert_eq!(player.asked().len(), 3);
 }
 

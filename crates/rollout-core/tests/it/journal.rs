@@ -128,3 +128,18 @@ async fn a_newer_format_is_refused_and_never_repaired_away() {
     assert!(repair(folder.path()).unwrap_err().to_string().contains("the format is 99"));
     assert_eq!(fs::read_to_string(journal(folder.path())).unwrap(), line);
 }
+
+#[tokio::test]
+async fn results_whose_settings_are_lost_are_kept_and_marked() {
+    let (folder, mut bytes) = finished_run().await;
+    bytes[40] ^= 1;
+    fs::write(journal(folder.path()), bytes).unwrap();
+    fs::remove_file(folder.path().join("run.json")).unwrap();
+    repair(folder.path()).unwrap();
+    let player = Player::new(play);
+    let summary = run(&player, options(folder.path()).seed(1), TASKS).await.unwrap().summary;
+    assert_eq!(
+        (summary.marks, player.asked()),
+        ([Mark::new("settings-unverified")].into(), vec![])
+    );
+}

@@ -127,7 +127,7 @@ async fn queueing_and_back_off_are_no_working_time() {
 #[tokio::test]
 async fn caps_hold_across_resumes_and_a_higher_one_goes_on() {
     let (folder, player) = (tempdir().unwrap(), Player::new(play));
-    let capped = |tokens| options(folder.path()).concurrency(2).max_tokens(tokens);
+    let capped = |tokens| options(folder.path()).concurrency(2).max_run_tokens(tokens);
     assert_eq!(run(&player, capped(1000), 10).await.unwrap().ending, Ending::TokenCap);
     let asked = player.asked().len();
     assert!((10..=11).contains(&asked), "{asked} requests");
@@ -145,7 +145,7 @@ async fn caps_hold_across_resumes_and_a_higher_one_goes_on() {
 async fn unknown_usage_is_flagged_and_still_meets_a_cap() {
     let (folder, player) = (tempdir().unwrap(), Player::new(|_| Ok(Turn::new("x".repeat(300)))));
     let options =
-        options(folder.path()).concurrency(1).prices(Prices::new(1.0, 1.0)).max_tokens(250);
+        options(folder.path()).concurrency(1).prices(Prices::new(1.0, 1.0)).max_run_tokens(250);
     let Finished { summary, ending, .. } = run(&player, options, 10).await.unwrap();
     assert_eq!(
         (ending, summary.usage.unreported_replies, summary.cost_usd),
