@@ -97,21 +97,14 @@ impl Console {
             Ending::Interrupted => self.say("Interrupted. The same command goes on from here."),
             Ending::TokenCap => self.say("Stopped at the token cap. The same command with a higher --max-run-tokens goes on."),
             Ending::CostCap => self.say("Stopped at the cost cap. The same command with a higher --max-cost goes on."),
-            _ if status == Status::Incomplete => self.say("Some episodes are unscored; results.jsonl has each cause. The same command tries them again."),
+            _ if status == Status::Incomplete => self.say("Some episodes are unscored; results.jsonl has each cause. The command that made the run tries them again."),
             _ => {}
         }
         Ok(status)
     }
 
     pub(crate) fn summarise(&self, folder: &Path, summary: &Summary) -> anyhow::Result<()> {
-        let totals = summary.totals;
-        Ok(self.print(format_args!(
-            "{} of {} passed, {} unscored\nResults: {}",
-            totals.passed,
-            totals.scored,
-            totals.unscored,
-            folder.display()
-        ))?)
+        Ok(self.print(crate::totals::describe(folder, summary))?)
     }
 
     pub(crate) fn fail(&self, error: &anyhow::Error) -> Status {

@@ -15,6 +15,7 @@ mod rescore;
 mod run;
 mod score;
 mod status;
+mod totals;
 
 use std::process::ExitCode;
 

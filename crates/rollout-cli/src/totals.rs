@@ -1,0 +1,42 @@
+//! What a command prints at the end of a run. `rollout report` has the rest.
+
+use std::path::Path;
+
+use rollout_core::Summary;
+
+pub(crate) fn describe(folder: &Path, summary: &Summary) -> String {
+    let Summary { benchmark, protocol, totals, usage, .. } = summary;
+    let mut lines = vec![format!(
+        "{benchmark}, protocol {protocol}: {} of {} passed, {} unscored",
+        totals.passed, totals.scored, totals.unscored
+    )];
+    let mut add = |name: &str, parts: Vec<String>| {
+        if !parts.is_empty() {
+            lines.push(format!("  {name:<10}{}", parts.join(", ")));
+        }
+    };
+    let percent = |share: &f64| format!("{:.1}%", share * 100.0);
+    add("hard", totals.hard.iter().map(percent).collect());
+    add("soft", totals.soft.iter().map(percent).collect());
+    add(
+        "metrics",
+        summary.metrics.iter().map(|(name, mean)| format!("{name} {mean:.3}")).collect(),
+    );
+    add(
+        "unscored",
+        summary.unscored_causes.iter().map(|(cause, n)| format!("{n} {cause}")).collect(),
+    );
+    let counts = [
+        (usage.input_tokens, "in"),
+        (usage.output_tokens, "out"),
+        (usage.unreported_replies, "replies with unknown usage"),
+    ];
+    add(
+        "tokens",
+        counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect(),
+    );
+    add("cost", summary.cost_usd.iter().map(|dollars| format!("${dollars:.2}")).collect());
+    add("marks", summary.marks.iter().map(ToString::to_string).collect());
+    lines.push(format!("For intervals and failures: rollout report {}", folder.display()));
+    lines.join("\n")
+}
