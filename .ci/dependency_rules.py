@@ -1,6 +1,5 @@
 """Fails if a crate depends on what it must not, or holds `unsafe` outside the sandbox."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +32,7 @@ def main() -> None:
         if crate != "rollout-core" and "rollout-core" not in found:
             problems.append(f"{crate} must depend on rollout-core")
     for source in Path("crates").glob("*/src/**/*.rs"):
-        if source.parts[1] != "rollout-sandbox" and re.search(r"\bunsafe_code\b", source.read_text()):
+        if source.parts[1] != "rollout-sandbox" and "unsafe_code" in source.read_text():
             problems.append(f"{source} must not allow unsafe code")
     if problems:
         sys.exit("\n".join(problems))

@@ -15,6 +15,8 @@ task = Task(
     solver=[system_message("Put the answer in <answer> tags."), generate()],
     scorer=includes(),
 )
-[log] = eval(task, model="openai-api/local/scripted", log_dir=out, display="none", max_connections=8)
+[log] = eval(
+    task, model="openai-api/local/scripted", log_dir=out, display="none", max_connections=8
+)
 if log.results is None or log.results.scores[0].metrics["accuracy"].value != 1:
     sys.exit(f"the evaluation went wrong: {log.error}")
