@@ -8,20 +8,13 @@
 //! The page is timed from the start of navigation to the first frame that shows its table. The
 //! browser is still reading conversations then, so showing the last episode includes that wait.
 
-#[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "the report crate's tests use the rest")]
-#[path = "../../crates/rollout-report/tests/support/chromium.rs"]
-mod chromium;
-#[allow(dead_code, reason = "the report crate's tests use the rest")]
-#[path = "../../crates/rollout-report/tests/support/quiz.rs"]
-mod quiz;
-
 use std::time::Instant;
 
 use anyhow::Result;
 use fastrand::Rng;
 use rollout_core::{RunFolder, ToolCall};
 use rollout_report::{Comparison, Export, ExportFormat, Report, write_html, write_xlsx};
+use rollout_testkit::quiz;
 
 const REQUIRED_EPISODES: u64 = 10_000;
 
@@ -96,7 +89,7 @@ fn browse(page: &std::path::Path, episodes: u64) -> Result<()> {
 
     let mut seconds = Vec::new();
     for round in 1..=ROUNDS {
-        let mut browser = chromium::Browser::start(1366, 768);
+        let mut browser = rollout_testkit::chromium::Browser::start(1366, 768);
         browser.open(page, "");
         seconds.push(browser.eval(NEXT_FRAME).as_f64().unwrap_or(f64::INFINITY) / 1000.0);
         let mut visit = |what, fragment: &str, shown| {

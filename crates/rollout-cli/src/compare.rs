@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use rollout_core::RunFolder;
 use rollout_report::{Comparison, write_comparison_html};
 
 use crate::console::Console;
+use crate::report;
 use crate::status::Status;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self, console: &Console) -> anyhow::Result<Status> {
-        let (a, b) = (RunFolder::open(self.run_a)?, RunFolder::open(self.run_b)?);
+        let (a, b) = (report::open(self.run_a)?, report::open(self.run_b)?);
         let comparison = match &self.html {
             Some(path) => write_comparison_html(&a, &b, path)?,
             None => Comparison::of(&a, &b)?,

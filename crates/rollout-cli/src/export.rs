@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use rollout_core::{Mark, RunFolder};
+use rollout_core::Mark;
 use rollout_report::{Export, ExportFormat};
 
 use crate::console::Console;
+use crate::report;
 use crate::status::Status;
 
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ enum Format {
 
 impl Args {
     pub(crate) fn execute(self, console: &Console) -> anyhow::Result<Status> {
-        let run = RunFolder::open(self.run)?;
+        let run = report::open(self.run)?;
         let format = match self.format {
             Format::Atif => ExportFormat::Atif,
             Format::Sft => ExportFormat::Sft,

@@ -1,6 +1,6 @@
 //! `rollout report`.
 
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 
 use rollout_core::RunFolder;
 use rollout_report::{Report, write_html, write_xlsx};
@@ -25,11 +25,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self, console: &Console) -> anyhow::Result<Status> {
-        anyhow::ensure!(
-            self.html.is_none() || self.html != self.xlsx,
-            "--html and --xlsx name the same file"
-        );
-        let run = RunFolder::open(&self.run)?;
+        if let (Some(html), Some(xlsx)) = (&self.html, &self.xlsx) {
+            let same =
+                absolute(html).is_ok_and(|html| absolute(xlsx).is_ok_and(|xlsx| html == xlsx));
+            anyhow::ensure!(!same, "--html and --xlsx name the same file");
+        }
+        let run = open(self.run)?;
         let page = self.html.as_ref().map(|path| write_html(&run, path)).transpose()?;
         let workbook = self.xlsx.as_ref().map(|path| write_xlsx(&run, path)).transpose()?;
         let report = page.or(workbook).map_or_else(|| Report::of(&run), Ok)?;
@@ -43,4 +44,10 @@ impl Args {
         }
         Ok(Status::Success)
     }
+}
+
+/// Opens a run folder, or the one that the output of `release run` holds.
+pub(crate) fn open(folder: PathBuf) -> Result<RunFolder, rollout_core::Error> {
+    let of_a_release = folder.join("run-config.json").is_file() && folder.join("run").is_dir();
+    RunFolder::open(if of_a_release { folder.join("run") } else { folder })
 }

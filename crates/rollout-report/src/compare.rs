@@ -13,7 +13,8 @@ use crate::{Error, words};
 const RESAMPLES: u32 = 10_000;
 const SEED: u64 = 0;
 
-/// Two runs, paired by task. `Display` gives the summary for a terminal.
+/// Two runs, paired by task. `Display` gives the summary for a terminal. That and the JSON form
+/// also have each category, and the settings that differ.
 ///
 /// A task is paired if each run scored at least one of its samples, and then counts by the share
 /// of those that passed. An unscored episode is never taken for a wrong one.
@@ -43,9 +44,9 @@ pub struct Comparison {
     /// The tasks on which B did worse, in A's order.
     pub lost: Vec<TaskId>,
     /// By the tasks' category.
-    pub categories: BTreeMap<String, CategoryChange>,
+    pub(crate) categories: BTreeMap<String, CategoryChange>,
     /// The settings that change answers and differ between the runs.
-    pub settings: BTreeMap<String, SettingChange>,
+    pub(crate) settings: BTreeMap<String, SettingChange>,
 }
 
 /// One run of a [`Comparison`].
@@ -53,7 +54,7 @@ pub struct Comparison {
 #[non_exhaustive]
 pub struct Side {
     /// Its folder, for display.
-    pub folder: String,
+    pub(crate) folder: String,
     /// Its mean `hard` over the paired tasks.
     pub hard: f64,
     /// Its mean `soft` over the paired tasks.
@@ -66,28 +67,26 @@ pub struct Side {
 
 /// The paired tasks of one category.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct CategoryChange {
+pub(crate) struct CategoryChange {
     /// How many there are.
-    pub paired: u64,
+    pub(crate) paired: u64,
     /// A's mean `hard`.
-    pub a: f64,
+    pub(crate) a: f64,
     /// B's mean `hard`.
-    pub b: f64,
+    pub(crate) b: f64,
     /// On how many B did better.
-    pub gained: u64,
+    pub(crate) gained: u64,
     /// On how many B did worse.
-    pub lost: u64,
+    pub(crate) lost: u64,
 }
 
 /// A setting in both runs; null where a run does not have it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct SettingChange {
+pub(crate) struct SettingChange {
     /// Its value in A.
-    pub a: Value,
+    pub(crate) a: Value,
     /// Its value in B.
-    pub b: Value,
+    pub(crate) b: Value,
 }
 
 struct Task {

@@ -32,7 +32,7 @@ mod terminal;
 mod words;
 mod xlsx;
 
-pub use self::compare::{CategoryChange, Comparison, SettingChange, Side};
+pub use self::compare::{Comparison, Side};
 pub use self::error::Error;
 pub use self::export::{Export, ExportFormat, Exported};
 pub use self::html::{write_comparison_html, write_html};

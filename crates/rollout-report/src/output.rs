@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, absolute, is_separator};
 
 use serde::Serialize;
 
@@ -45,13 +45,15 @@ pub(crate) fn replace<T>(
         sink.writer.flush().map_err(io)?;
         Ok::<_, Error>(value)
     };
-    match path.metadata() {
-        Ok(found) if found.is_dir() => return Err(Error::input(path, "is a folder; name a file")),
-        // A pipe or a device must not be renamed over.
-        Ok(found) if !found.is_file() => return fill(&File::create(path).map_err(io)?),
-        _ => {}
+    let old = path.metadata().ok();
+    if path.is_dir() || path.to_string_lossy().ends_with(is_separator) {
+        return Err(Error::input(path, "is a folder; name a file"));
     }
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(io)?;
+    // A stream must not be renamed over, nor lose what others have sent to it.
+    if old.as_ref().is_some_and(|old| !old.is_file()) || names_a_descriptor(path) {
+        return fill(&File::options().append(true).open(path).map_err(io)?);
+    }
+    let target = path.canonicalize().or_else(|_| absolute(path)).map_err(io)?;
     let folder = target.parent().unwrap_or(&target);
     let name = target.file_name().unwrap_or_default();
     if RUN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)) && folder.join(JOURNAL).exists() {
@@ -61,7 +63,17 @@ pub(crate) fn replace<T>(
     // `make_in` gives the user's usual permissions, where `tempfile_in` would give private ones.
     let temporary =
         tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(io)?;
+    if let Some(old) = old {
+        // A private report stays private. Some file systems have no permissions to set.
+        let _ = temporary.as_file().set_permissions(old.permissions());
+    }
     let value = fill(temporary.as_file())?;
     temporary.persist(&target).map_err(|error| io(error.error))?;
     Ok(value)
+}
+
+/// Such a path looks like a plain file when the shell has redirected the stream to one.
+fn names_a_descriptor(path: &Path) -> bool {
+    let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    streams.iter().any(|stream| path.starts_with(stream))
 }

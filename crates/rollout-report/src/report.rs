@@ -17,10 +17,10 @@ use crate::Error;
 pub struct Report {
     /// The run folder.
     #[serde(skip)]
-    pub folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// What the run is.
     #[serde(rename = "run")]
-    pub info: RunInfo,
+    pub(crate) info: RunInfo,
     /// How many episodes each task has.
     pub samples: u32,
     /// Over every planned episode.

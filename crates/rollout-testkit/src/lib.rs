@@ -16,6 +16,11 @@
 //! assert!(server.base_url().ends_with("/v1"));
 //! ```
 
+#[cfg(target_os = "linux")]
+pub mod chromium;
+#[cfg(target_os = "linux")]
+pub mod harbor;
+pub mod quiz;
 mod render;
 mod reply;
 mod request;

@@ -355,5 +355,5 @@ fn the_steps_are_exported_as_atif_tool_calls() {
 fn heavy_harbor_accepts_the_export_of_both_agents() {
     let desk = desk();
     let files = export_all(&desk).len();
-    assert_eq!(crate::export::harbor::validate(&desk.path("atif")), Ok(files));
+    assert_eq!(rollout_testkit::harbor::validate(&desk.path("atif")), Ok(files));
 }

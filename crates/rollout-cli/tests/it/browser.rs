@@ -1,10 +1,7 @@
 //! The report of a real run in real Chromium.
 
-#[allow(dead_code, reason = "the report crate's own tests use the rest")]
-#[path = "../../../rollout-report/tests/support/chromium.rs"]
-mod chromium;
+use rollout_testkit::chromium::Browser;
 
-use self::chromium::Browser;
 use crate::support::{Desk, Ran, ReplayServer};
 
 #[test]

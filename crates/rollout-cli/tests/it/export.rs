@@ -1,11 +1,8 @@
 //! `rollout export`, on every mode of both benchmarks.
 
-#[path = "../../../rollout-report/tests/support/harbor.rs"]
-pub(crate) mod harbor;
-
 use std::fs;
 
-use rollout_testkit::{Reply, Request, Server};
+use rollout_testkit::{Reply, Request, Server, harbor};
 use serde_json::json;
 
 use crate::support::{Desk, Ran, answer_reply, code_reply, json_lines, model, script, task_number};
@@ -121,6 +118,9 @@ fn a_judged_release_is_reported_but_never_exported() {
     desk.rollout(&format!("{create} --out release --gold-out private")).exits(0);
     let run = "release run --benchmark release/runtime_input/cases.jsonl --output-dir out";
     desk.rollout(&format!("{run} --docs docs {}", model(&server))).exits(0);
+    assert!(desk.rollout("report out").exits(0).stdout.contains("! training prohibited"));
+    desk.rollout("compare out out").exits(1).says("yet to be judged");
+    desk.rollout("export out --format sft --out export").exits(1).says("training_prohibited");
     desk.rollout("release judge out --gold private --out judged").exits(0);
     desk.rollout("rescore judged --out again").exits(0);
     desk.rollout("rescore judged --tolerance 0.05").exits(0);

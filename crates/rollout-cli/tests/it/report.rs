@@ -71,7 +71,7 @@ fn runs_over_different_workbooks_are_not_compared() {
     assert!(desk.read("out/a.html").contains(r#"[1,2,"8","7","value"]"#), "B1 holds 8 and not 7");
     assert!(std::fs::read(desk.path("out/a.xlsx")).unwrap().starts_with(b"PK"));
     desk.rollout("report a --html a/journal.jsonl").exits(1).says("one of a run's own files");
-    desk.rollout("report a --html same --xlsx same").exits(1).says("the same file");
+    desk.rollout("report a --html same --xlsx ./same").exits(1).says("the same file");
     desk.rollout("report data").exits(1).says("not a run folder");
     desk.rollout("compare a missing").exits(1).says("missing");
 }

@@ -5,12 +5,6 @@ use super::Interval;
 /// The normal distribution's 97.5th percentile.
 const Z: f64 = 1.959_963_984_540_054;
 
-/// Wilson's interval for a proportion; `None` without trials, or with more successes than trials.
-pub fn wilson(successes: u64, trials: u64) -> Option<Interval> {
-    (trials > 0 && successes <= trials)
-        .then(|| score_interval(successes as f64 / trials as f64, trials as f64))
-}
-
 fn score_interval(mean: f64, size: f64) -> Interval {
     let weight = Z * Z / size;
     let centre = (mean + weight / 2.0) / (1.0 + weight);
@@ -58,7 +52,7 @@ impl Mean {
     /// Wilson's interval at the effective sample size; `None` if there are no samples.
     ///
     /// The size follows from the variance clustered by task. With one score of 0 or 1 a task it
-    /// is the number of tasks, and this is [`wilson`]. Unlike a mean plus or minus its standard
+    /// is the number of tasks, and this is Wilson's own. Unlike a mean plus or minus its standard
     /// error, the interval stays within 0 to 1 and keeps a width when every task scores alike.
     pub fn interval(&self) -> Option<Interval> {
         let mean = self.value()?.clamp(0.0, 1.0);

@@ -21,7 +21,7 @@ mod paired;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::mean::{Mean, pass_at_k, wilson};
+pub use self::mean::{Mean, pass_at_k};
 pub use self::paired::{mcnemar, paired_bootstrap};
 
 /// A range of values, with both ends included. In JSON it is `[low, high]`.

@@ -1,7 +1,7 @@
 //! The statistics against SciPy and statsmodels, and against runs whose true score is known.
 
 use fastrand::Rng;
-use rollout_core::stats::{Interval, Mean, mcnemar, paired_bootstrap, pass_at_k, wilson};
+use rollout_core::stats::{Interval, Mean, mcnemar, paired_bootstrap, pass_at_k};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -32,12 +32,11 @@ fn mean_of(tasks: impl IntoIterator<Item = (f64, u32)>) -> Mean {
 #[test]
 fn one_sample_a_task_gives_scipys_wilson_interval() {
     for case in cases("wilson") {
-        let (successes, trials) = (field(&case, "successes"), field(&case, "trials"));
-        let ours = wilson(successes, trials).unwrap();
+        let (successes, trials): (u64, u64) = (field(&case, "successes"), field(&case, "trials"));
+        let ours = mean_of((0..trials).map(|task| (f64::from(task < successes), 1)));
+        let ours = ours.interval().unwrap();
         assert_near(ours, field(&case, "interval"), 1e-12);
         assert!(ours.contains(successes as f64 / trials as f64));
-        let mean = mean_of((0..trials).map(|task| (f64::from(task < successes), 1)));
-        assert_near(mean.interval().unwrap(), ours, 1e-12);
     }
 }
 
@@ -84,7 +83,7 @@ fn the_bootstrap_agrees_with_scipy_and_repeats_itself() {
 
 #[test]
 fn what_cannot_be_estimated_is_none() {
-    assert_eq!([wilson(0, 0), wilson(2, 1), mean_of([(0.0, 0)]).interval()], [None; 3]);
+    assert_eq!(mean_of([(0.0, 0)]).interval(), None);
     assert_eq!([paired_bootstrap(&[], 10, 0), paired_bootstrap(&[1.0], 0, 0)], [None; 2]);
     assert_eq!([pass_at_k(3, 1, 0), pass_at_k(3, 1, 4), pass_at_k(3, 4, 1)], [None; 3]);
 }

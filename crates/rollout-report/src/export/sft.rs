@@ -17,7 +17,8 @@ pub(super) fn line(conversation: &Conversation) -> Value {
         let turn = &exchange.turn;
         for (at, action) in turn.actions.iter().enumerate() {
             if tools.iter().all(|tool| tool.name != action.name) {
-                tools.push(Tool::new(&action.name, "", json!({"type": "object"})));
+                let any_object = json!({"type": "object", "properties": {}});
+                tools.push(Tool::new(&action.name, "", any_object));
             }
             let call = as_call(action, number, at);
             messages.push(assistant("", std::slice::from_ref(&call)));

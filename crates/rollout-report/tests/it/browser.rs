@@ -1,10 +1,10 @@
 //! The page in real Chromium.
 
 use rollout_report::{write_comparison_html, write_html};
+use rollout_testkit::chromium::Browser;
+use rollout_testkit::quiz::{GOLD, dataset, play, question, run, say};
 use tempfile::tempdir;
 
-use crate::chromium::Browser;
-use crate::quiz::{GOLD, dataset, play, question, run, say};
 use crate::{AWKWARD, assert_has, awkward_run};
 
 const IDS: &str = ".rows td.id";

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use rollout_core::{Dataset, Grading, Mark, RunFolder, Settings};
 use rollout_report::{Comparison, Error};
+use rollout_testkit::quiz::{GOLD, Question, Quiz, block_on, dataset, play, question, run, say};
 use serde_json::json;
 use tempfile::tempdir;
 
 use crate::assert_has;
-use crate::quiz::{GOLD, Question, Quiz, block_on, dataset, play, question, run, say};
 
 fn compare(a: &str, b: &str) -> Result<Comparison, Error> {
     let folder = tempdir().unwrap();
@@ -88,7 +88,7 @@ fn differing_settings_and_marks_are_shown() {
     let settings = Settings::new().with("skill", "tables").with_mark(Mark::GOLD_ASSISTED);
     let b = play(&folder.path().join("b"), "a1=P", |options| options.settings(settings));
     let comparison = Comparison::of(&a, &b).unwrap();
-    assert_eq!(json!(comparison.settings), json!({"skill": {"a": null, "b": "tables"}}));
+    assert_eq!(json!(comparison)["settings"], json!({"skill": {"a": null, "b": "tables"}}));
     assert_has(&comparison.to_string(), "! B: gold-assisted");
 }
 

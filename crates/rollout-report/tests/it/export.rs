@@ -6,11 +6,11 @@ use std::path::Path;
 use rollout_core::{Action, Grading, Prices, RunFolder, ToolCall, Turn};
 use rollout_report::ExportFormat::{Atif, Sft};
 use rollout_report::{Error, Export};
+use rollout_testkit::quiz::{GOLD, Quiz, block_on, dataset, play, question, run, say};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use crate::assert_has;
-use crate::quiz::{GOLD, Quiz, block_on, dataset, play, question, run, say};
 
 /// One episode of each shape.
 fn varied_run(folder: &Path) -> RunFolder {
@@ -78,7 +78,22 @@ fn sft_holds_what_the_agent_saw_and_said() {
         json!(["Answer briefly.", "acts", null, "input.xlsx", "wrong"])
     );
     assert_eq!(lines[1]["tools"][1]["function"]["name"], "shell");
+    assert_eq!(lines[1]["tools"][1]["function"]["parameters"]["properties"], json!({}));
     assert_eq!(lines[2]["messages"].as_array().unwrap().last().unwrap()["role"], "assistant");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stream_that_is_redirected_to_a_file_keeps_what_it_had() {
+    use std::os::fd::AsRawFd;
+
+    let folder = tempdir().unwrap();
+    let (run, path) = (play(folder.path(), "a1=P", |options| options), folder.path().join("all"));
+    let stream = fs::File::create(&path).unwrap();
+    for _ in 0..2 {
+        Export::new(Sft).write(&run, format!("/proc/self/fd/{}", stream.as_raw_fd())).unwrap();
+    }
+    assert_eq!(lines(&path).len(), 2);
 }
 
 #[test]
@@ -188,10 +203,10 @@ fn heavy_harbor_accepts_every_shape_of_episode() {
     let path = |name| folder.path().join(name);
     Export::new(Atif).write(&varied_run(&path("varied")), path("atif/varied")).unwrap();
     Export::new(Atif).write(&crate::awkward_run(&path("awkward")), path("atif/awkward")).unwrap();
-    assert_eq!(crate::harbor::validate(&path("atif")), Ok(4 + crate::AWKWARD.len()));
+    assert_eq!(rollout_testkit::harbor::validate(&path("atif")), Ok(4 + crate::AWKWARD.len()));
 
     let mut broken = lines(&path("atif/varied/tools.json")).remove(0);
     broken["hard"] = json!(1);
     fs::write(path("atif/broken.json"), broken.to_string()).unwrap();
-    assert_has(&crate::harbor::validate(&path("atif")).unwrap_err(), "broken.json");
+    assert_has(&rollout_testkit::harbor::validate(&path("atif")).unwrap_err(), "broken.json");
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use calamine::{Data, Range, Reader, Xlsx, open_workbook};
 use rollout_report::{Report, write_html, write_xlsx};
+use rollout_testkit::quiz::{GOLD, dataset, play, question, run, say};
 use tempfile::tempdir;
 
-use crate::quiz::{GOLD, dataset, play, question, run, say};
 use crate::{AWKWARD, assert_has, awkward_run};
 
 /// A sheet's values. It must hold no formula.
@@ -134,6 +134,24 @@ fn a_runs_own_files_and_folders_are_never_overwritten() {
     let before = fs::read(&journal).unwrap();
     assert_has(&write_html(&run, &journal).unwrap_err().to_string(), "one of a run's own files");
     assert_has(&write_xlsx(&run, folder.path()).unwrap_err().to_string(), "is a folder");
+    assert_has(
+        &write_xlsx(&run, folder.path().join("new/")).unwrap_err().to_string(),
+        "is a folder",
+    );
     assert_has(&write_html(&run, journal.join("a.html")).unwrap_err().to_string(), "a.html");
     assert_eq!(fs::read(&journal).unwrap(), before);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_replaced_file_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempdir().unwrap();
+    let (run, path) = (play(folder.path(), "a1=P", |options| options), folder.path().join("page"));
+    fs::write(&path, "old").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    write_html(&run, &path).unwrap();
+    assert_has(&fs::read_to_string(&path).unwrap(), "<!doctype html>");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

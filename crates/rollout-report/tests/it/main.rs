@@ -2,22 +2,15 @@
 
 #[cfg(target_os = "linux")]
 mod browser;
-#[cfg(target_os = "linux")]
-#[path = "../support/chromium.rs"]
-mod chromium;
 mod compare;
 mod export;
 mod files;
-#[cfg(target_os = "linux")]
-#[path = "../support/harbor.rs"]
-mod harbor;
-#[path = "../support/quiz.rs"]
-mod quiz;
 mod report;
 
 use std::path::Path;
 
 use rollout_core::{Action, RunFolder, ToolCall};
+use rollout_testkit::quiz;
 
 /// Texts that mean something to HTML, to a spreadsheet or to a terminal.
 const AWKWARD: [&str; 8] = [

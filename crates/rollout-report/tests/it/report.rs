@@ -2,18 +2,24 @@
 
 use std::sync::mpsc::channel;
 
-use rollout_core::stats::{Mean, wilson};
+use rollout_core::stats::{Interval, Mean};
 use rollout_core::{Grading, Mark, Prices, Retake, Run, RunEvent, RunFolder, RunOptions, Settings};
 use rollout_report::Report;
+use rollout_testkit::quiz::{GOLD, QUIZ, Script, block_on, dataset, play, question, run, say};
 use serde_json::json;
 use tempfile::tempdir;
 
-use crate::quiz::{GOLD, QUIZ, Script, block_on, dataset, play, question, run, say};
 use crate::{assert_has, awkward_run};
 
 fn report_of(plan: &str) -> Report {
     let folder = tempdir().unwrap();
     Report::of(&play(folder.path(), plan, |options| options)).unwrap()
+}
+
+fn wilson(passed: u32, tasks: u32) -> Option<Interval> {
+    let mut mean = Mean::default();
+    (0..tasks).for_each(|task| mean.add_task(f64::from(task < passed), 1));
+    mean.interval()
 }
 
 #[test]

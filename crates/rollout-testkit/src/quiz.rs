@@ -11,13 +11,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 /// Every question's gold. The answer `right` passes, so no conversation has reason to hold it.
-pub(crate) const GOLD: &str = "golden-8128";
+pub const GOLD: &str = "golden-8128";
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Question {
-    pub(crate) id: TaskId,
-    pub(crate) category: String,
-    pub(crate) text: String,
+/// A task of the quiz.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    /// Its name.
+    pub id: TaskId,
+    /// Its group in reports.
+    pub category: String,
+    /// What the agent is asked.
+    pub text: String,
 }
 
 impl Portable for Question {}
@@ -37,19 +41,21 @@ impl Task for Question {
 }
 
 /// A question whose text is its id, and whose category is the id's first letter.
-pub(crate) fn question(id: &str) -> Question {
+pub fn question(id: &str) -> Question {
     Question { id: id.into(), category: id.chars().take(1).collect(), text: id.to_owned() }
 }
 
-pub(crate) fn dataset(questions: impl IntoIterator<Item = Question>) -> Dataset<Question, String> {
+/// The questions, each with [`GOLD`].
+pub fn dataset(questions: impl IntoIterator<Item = Question>) -> Dataset<Question, String> {
     Dataset::new(questions.into_iter().map(|question| (question, GOLD.to_owned()))).unwrap()
 }
 
 /// The env, and the evaluator under the protocol that it names.
-#[derive(Clone, Copy)]
-pub(crate) struct Quiz(pub(crate) &'static str);
+#[derive(Clone, Copy, Debug)]
+pub struct Quiz(pub &'static str);
 
-pub(crate) const QUIZ: Quiz = Quiz("exact");
+/// The quiz under its usual protocol.
+pub const QUIZ: Quiz = Quiz("exact");
 
 struct Round {
     question: String,
@@ -127,7 +133,8 @@ impl Evaluator for Quiz {
 }
 
 /// Gives the turns for a question's text and a sample's number. No turns stand for an outage.
-pub(crate) struct Script<F>(pub(crate) F);
+#[derive(Debug)]
+pub struct Script<F>(pub F);
 
 #[async_trait]
 impl<F: Fn(&str, usize) -> Vec<Turn> + Send + Sync + 'static> Agent for Script<F> {
@@ -148,16 +155,18 @@ impl<F: Fn(&str, usize) -> Vec<Turn> + Send + Sync + 'static> Agent for Script<F
     }
 }
 
-pub(crate) fn say(text: &str) -> Turn {
+/// A reply with this text and a fixed usage.
+pub fn say(text: &str) -> Turn {
     Turn::new(text).with_usage(Usage::new(1000, 10))
 }
 
-pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {
+/// Runs a future to its end on this thread.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(work)
 }
 
 /// Runs the questions into `folder`, with the options that `adjust` leaves.
-pub(crate) fn run(
+pub fn run(
     folder: &Path,
     questions: Dataset<Question, String>,
     adjust: impl FnOnce(RunOptions) -> RunOptions,
@@ -169,11 +178,7 @@ pub(crate) fn run(
 }
 
 /// Runs a plan such as `a1=PF b1=HU`. Each sample passes, fails, is half right, or is unscored.
-pub(crate) fn play(
-    folder: &Path,
-    plan: &str,
-    adjust: impl FnOnce(RunOptions) -> RunOptions,
-) -> RunFolder {
+pub fn play(folder: &Path, plan: &str, adjust: impl FnOnce(RunOptions) -> RunOptions) -> RunFolder {
     let tasks: Vec<_> = plan.split_whitespace().map(|task| task.split_once('=').unwrap()).collect();
     let (questions, samples) =
         (dataset(tasks.iter().map(|task| question(task.0))), tasks[0].1.len());

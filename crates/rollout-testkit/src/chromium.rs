@@ -15,7 +15,9 @@ const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-
     --no-first-run --disable-background-networking --disable-component-update --disable-sync \
     --disable-dev-shm-usage --hide-scrollbars";
 
-pub(crate) struct Browser {
+/// A browser with one tab. Its methods panic where a test should fail.
+#[derive(Debug)]
+pub struct Browser {
     process: Child,
     commands: ChildStdin,
     messages: Receiver<Value>,
@@ -30,7 +32,7 @@ pub(crate) struct Browser {
 
 impl Browser {
     /// Starts `ROLLOUT_TEST_CHROMIUM`, or `chromium`, with a window of this size.
-    pub(crate) fn start(width: u32, height: u32) -> Self {
+    pub fn start(width: u32, height: u32) -> Self {
         let profile = tempfile::tempdir().unwrap();
         let mut command = Command::new("unshare");
         // Chromium takes commands on descriptor 3 and answers on 4.
@@ -80,7 +82,8 @@ impl Browser {
         self.commands.write_all(format!("{command}\0").as_bytes())
     }
 
-    pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
+    /// Sends a DevTools command, and gives its result.
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
         self.send(method, params).expect("Chromium has gone, or is not installed");
         loop {
             let mut message =
@@ -98,14 +101,15 @@ impl Browser {
         }
     }
 
-    pub(crate) fn resize(&mut self, width: u32, height: u32) {
+    /// Sets the window's size.
+    pub fn resize(&mut self, width: u32, height: u32) {
         let screen =
             json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
     /// Loads a page afresh, and waits until its table is drawn.
-    pub(crate) fn open(&mut self, page: &Path, fragment: &str) {
+    pub fn open(&mut self, page: &Path, fragment: &str) {
         self.call("Page.navigate", json!({"url": "about:blank"}));
         self.wait_for("!document.querySelector('main')");
         self.url = format!("file://{}", page.display());
@@ -113,16 +117,18 @@ impl Browser {
         self.wait_for("/^[^S]/.test(document.querySelector('#tally')?.textContent ?? '')");
     }
 
+    /// The value of a script.
     #[track_caller]
-    pub(crate) fn eval(&mut self, script: &str) -> Value {
+    pub fn eval(&mut self, script: &str) -> Value {
         let request = json!({"expression": script, "returnByValue": true, "awaitPromise": true});
         let mut answer = self.call("Runtime.evaluate", request);
         assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
         answer["result"]["value"].take()
     }
 
+    /// Waits until a script's value is truthy.
     #[track_caller]
-    pub(crate) fn wait_for(&mut self, condition: &str) {
+    pub fn wait_for(&mut self, condition: &str) {
         let started = Instant::now();
         while self.eval(&format!("Boolean({condition})")) != true {
             self.assert_quiet();
@@ -132,7 +138,7 @@ impl Browser {
     }
 
     /// The text of each element that matches.
-    pub(crate) fn texts(&mut self, selector: &str) -> Vec<String> {
+    pub fn texts(&mut self, selector: &str) -> Vec<String> {
         let all =
             format!("[...document.querySelectorAll({selector:?})].map((one) => one.textContent)");
         serde_json::from_value(self.eval(&all)).unwrap()
@@ -140,7 +146,7 @@ impl Browser {
 
     /// Waits until the elements that match have these texts.
     #[track_caller]
-    pub(crate) fn expect(&mut self, selector: &str, texts: &[&str]) {
+    pub fn expect(&mut self, selector: &str, texts: &[&str]) {
         let started = Instant::now();
         while self.texts(selector) != texts && started.elapsed() < PATIENCE / 4 {
             std::thread::sleep(Duration::from_millis(10));
@@ -151,7 +157,7 @@ impl Browser {
 
     /// Clicks the middle of the first element that matches, with the mouse.
     #[track_caller]
-    pub(crate) fn click(&mut self, selector: &str) {
+    pub fn click(&mut self, selector: &str) {
         let place = self.eval(&format!(
             "{{ const one = document.querySelector({selector:?}); one.scrollIntoView({{block: 'center'}});
                 const box = one.getBoundingClientRect(); [box.x + box.width / 2, box.y + box.height / 2] }}"
@@ -163,7 +169,7 @@ impl Browser {
     }
 
     /// Presses `Enter`, `Escape` or a character's key.
-    pub(crate) fn press(&mut self, key: &str) {
+    pub fn press(&mut self, key: &str) {
         let (code, text) = match key {
             "Enter" => (13, "\r"),
             "Escape" => (27, ""),
@@ -176,26 +182,27 @@ impl Browser {
         }
     }
 
-    pub(crate) fn type_text(&mut self, text: &str) {
+    /// Types into the element that has the focus.
+    pub fn type_text(&mut self, text: &str) {
         self.call("Input.insertText", json!({"text": text}));
     }
 
     /// Asserts that neither the page nor an open episode scrolls sideways.
     #[track_caller]
-    pub(crate) fn assert_fits(&mut self) {
+    pub fn assert_fits(&mut self) {
         let excess = "[...document.querySelectorAll('html, .content')].map((one) => one.scrollWidth - one.clientWidth)";
         assert_eq!(self.eval(excess), json!([0, 0]));
     }
 
     /// Asserts that there was no console message, exception, dialog or request.
     #[track_caller]
-    pub(crate) fn assert_quiet(&mut self) {
+    pub fn assert_quiet(&mut self) {
         self.eval("0");
         assert!(self.incidents.is_empty(), "{:#}", json!(self.incidents));
     }
 
     /// Takes what `assert_quiet` would complain of.
-    pub(crate) fn take_incidents(&mut self) -> Vec<Value> {
+    pub fn take_incidents(&mut self) -> Vec<Value> {
         self.eval("0");
         std::mem::take(&mut self.incidents)
     }

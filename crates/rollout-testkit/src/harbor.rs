@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// Validates every file of an ATIF export. Gives their number, or the validator's complaints.
-pub(crate) fn validate(folder: &Path) -> Result<usize, String> {
+pub fn validate(folder: &Path) -> Result<usize, String> {
     let python = std::env::var_os("ROLLOUT_TEST_HARBOR_PYTHON")
         .expect("ROLLOUT_TEST_HARBOR_PYTHON must name a Python that has harbor");
     let mut command = Command::new("unshare");
