@@ -1,15 +1,29 @@
-"""Lets `multiprocessing` work without /dev/shm, which all of a user's processes share."""
+"""Lets `multiprocessing` work within the process limit and without /dev/shm, which is shared."""
 
 from __future__ import annotations
 
+import os
 import sys
 from importlib import import_module
 
+MOST_CORES = 16
+
+
+def cap_cores(name: str) -> None:
+    """A pool starts one worker for each core, which on a large machine is too many."""
+    count = getattr(os, name, None)
+    if count:
+        setattr(os, name, lambda: min(count() or 1, MOST_CORES))
+
 
 def install() -> None:
+    cap_cores("cpu_count")
+    cap_cores("process_cpu_count")
     try:
         native = import_module("_multiprocessing")
         original = native.SemLock
+        # `Value` and `Array` then keep their memory in the temporary folder.
+        import_module("multiprocessing.heap").Arena._dir_candidates = []
     except (ImportError, AttributeError):
         return
     pages: list[object] = []

@@ -12,6 +12,7 @@ SINK = "<ignored>"
 BINDING = [
     opcode.opmap[name] for name in ("STORE_NAME", "STORE_GLOBAL", "DELETE_NAME", "DELETE_GLOBAL")
 ]
+PATH_CALLS = ("Path", "resolve", "absolute", "with_name", "with_suffix", "joinpath")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -49,6 +50,19 @@ def leaves(target: ast.expr) -> list[ast.expr]:
     return leaves(target.value) if isinstance(target, ast.Starred) else [target]
 
 
+def makes_path(value: ast.AST | None) -> bool:
+    """Whether an expression is plainly a `pathlib.Path`."""
+    if isinstance(value, ast.BinOp):
+        return isinstance(value.op, ast.Div)
+    if isinstance(value, ast.IfExp):
+        return makes_path(value.body) and makes_path(value.orelse)
+    if isinstance(value, ast.Tuple):
+        return all(map(makes_path, value.elts))
+    if isinstance(value, ast.Call):
+        return (getattr(value.func, "id", None) or getattr(value.func, "attr", None)) in PATH_CALLS
+    return False
+
+
 def located(source: str, place: ast.AST) -> ast.stmt:
     statement = ast.parse(source).body[0]
     for node in ast.walk(statement):
@@ -64,9 +78,11 @@ class Pin(ast.NodeTransformer):
         self.values = values
         # Names that the current scope keeps for itself: parameters, or a class's attributes.
         self.owned: set[str] = set()
+        self.is_top_level = True
 
     def visit(self, node: ast.AST) -> Any:
-        outer = self.owned
+        outer = self.owned, self.is_top_level
+        self.is_top_level &= not isinstance(node, (ast.ClassDef, *FUNCTIONS))
         if isinstance(node, ast.ClassDef):
             self.owned = set(self.values)
         elif isinstance(node, FUNCTIONS):
@@ -80,7 +96,7 @@ class Pin(ast.NodeTransformer):
                 if getattr(node, field, None) in self.values:
                     setattr(node, field, SINK)
         result = super().visit(node)
-        self.owned = outer
+        self.owned, self.is_top_level = outer
         return result
 
     def visit_Name(self, node: ast.Name) -> ast.Name:
@@ -125,6 +141,7 @@ class Pin(ast.NodeTransformer):
     def assignment(self, node: ast.stmt, targets: list[ast.expr]) -> list[ast.stmt]:
         parts = [leaf for target in targets for leaf in leaves(target)]
         names = self.pinned(parts)
+        keeps_path = self.is_top_level and makes_path(getattr(node, "value", None))
         self.generic_visit(node)
         if names and len(names) == len(parts) and not self.calls_own_code(node):
             # A value that is thrown away, such as `sys.argv[1]`, may as well fail.
@@ -132,8 +149,10 @@ class Pin(ast.NodeTransformer):
             assert isinstance(guard, ast.Try)
             guard.body = [node]
             node = guard
-        kept = [name for name in names if name in self.owned]
-        return [node, *(located(f"{name} = {self.values[name]!r}", node) for name in kept)]
+        # After `INPUT_PATH = Path(...)`, the script goes on to use the methods of a path.
+        form = "{} = __import__('pathlib').Path({!r})" if keeps_path else "{} = {!r}"
+        kept = [name for name in names if keeps_path or name in self.owned]
+        return [node, *(located(form.format(name, self.values[name]), node) for name in kept)]
 
     def calls_own_code(self, node: ast.stmt) -> bool:
         called = {

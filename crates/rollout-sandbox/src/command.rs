@@ -21,7 +21,6 @@ pub struct Command {
     pub(crate) folder: PathBuf,
     pub(crate) readable: Vec<PathBuf>,
     pub(crate) limits: Limits,
-    pub(crate) input: Vec<u8>,
     pub(crate) merge_output: bool,
     pub(crate) network: bool,
     pub(crate) python: Option<Python>,
@@ -39,7 +38,6 @@ impl Command {
             folder: folder.as_ref().into(),
             readable: Vec::new(),
             limits: Limits::default(),
-            input: Vec::new(),
             merge_output: false,
             network: false,
             python: None,
@@ -85,12 +83,6 @@ impl Command {
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
-    }
-
-    /// Its standard input under [`Sandbox::run`](crate::Sandbox::run); empty by default.
-    #[must_use]
-    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
     }
 
     /// Lets it use IP networks, loopback included. Unix-socket servers stay out of reach.
@@ -160,29 +152,23 @@ impl fmt::Debug for Command {
 pub struct Child(pub(crate) platform::Process);
 
 impl Child {
-    /// Its process id.
+    /// Its process id, which is also the session id of all that it starts.
     pub fn id(&self) -> u32 {
         self.0.id()
     }
 
     /// The pipe to its standard input, the first time that this is called.
-    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
+    pub(crate) fn take_stdin(&mut self) -> Option<ChildStdin> {
         self.0.take_stdin()
     }
 
     /// The pipe from its standard output, the first time that this is called.
-    pub fn take_stdout(&mut self) -> Option<ChildStdout> {
+    pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
         self.0.take_stdout()
     }
 
-    /// Waits for its end. Standard input is closed, and standard output captured, unless taken.
+    /// Waits for its end. Standard input is closed, and its output captured.
     pub async fn wait(self) -> Result<Finished, Error> {
         self.0.wait().await
-    }
-
-    /// Kills it, and waits until everything that it started is gone.
-    pub async fn kill(self) -> Result<Finished, Error> {
-        self.0.stopper()();
-        self.wait().await
     }
 }

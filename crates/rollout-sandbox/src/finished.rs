@@ -62,7 +62,7 @@ impl Captured {
     }
 
     /// How many bytes were left out of the middle.
-    pub fn omitted(&self) -> u64 {
+    fn omitted(&self) -> u64 {
         self.total - (self.head.len() + self.tail.len()) as u64
     }
 

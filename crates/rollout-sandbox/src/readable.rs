@@ -10,17 +10,22 @@ const SYSTEM: &str = "\
     /bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec \
     /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/share/fonts /nix/store \
     /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/timezone /etc/locale.alias /etc/passwd \
-    /etc/group /etc/nsswitch.conf /etc/os-release /etc/mime.types /etc/fonts /etc/libreoffice \
+    /etc/group /etc/nsswitch.conf /etc/os-release /etc/debian_version /etc/fonts /etc/libreoffice \
     /var/lib/libreoffice /var/spool/libreoffice /etc/papersize /etc/ssl/openssl.cnf \
     /var/cache/fontconfig /dev/random /dev/urandom \
     /proc/cpuinfo /proc/meminfo /proc/stat /proc/version /sys/devices/system/cpu";
+
+/// Importing openpyxl reads each of these that exists, and fails if it may not.
+const MEDIA_TYPES: &str = "\
+    /etc/mime.types /etc/httpd/mime.types /etc/httpd/conf/mime.types /etc/apache/mime.types \
+    /etc/apache2/mime.types /usr/local/etc/httpd/conf/mime.types /usr/local/etc/mime.types";
 
 const NETWORK: &str = "\
     /etc/resolv.conf /etc/hosts /etc/host.conf /etc/gai.conf /etc/services /etc/protocols \
     /etc/ssl/certs /etc/ssl/cert.pem /etc/pki/tls/certs /etc/pki/ca-trust /etc/ca-certificates";
 
 pub(crate) fn system<'a>() -> impl Iterator<Item = &'a Path> {
-    SYSTEM.split(' ').map(Path::new)
+    SYSTEM.split(' ').chain(MEDIA_TYPES.split(' ')).map(Path::new)
 }
 
 /// What name lookup and TLS need.

@@ -21,7 +21,7 @@ pub struct Script {
 
 impl Script {
     /// The name under which the source is saved in the folder.
-    pub const FILE_NAME: &str = "solution.py";
+    pub(crate) const FILE_NAME: &str = "solution.py";
 
     /// Runs `source` in `folder`, the only place where it may write.
     pub fn new(source: impl Into<String>, folder: impl AsRef<Path>) -> Self {

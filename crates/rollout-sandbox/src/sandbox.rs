@@ -1,8 +1,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tokio::io::AsyncWriteExt;
-
 use crate::platform::{Engine, Root};
 use crate::{Child, Command, Error, Finished, Scratch, readable, unblock};
 
@@ -62,24 +60,11 @@ impl Sandbox {
     }
 
     /// Runs a command to its end. Dropping the future kills it.
-    pub async fn run(&self, mut command: Command) -> Result<Finished, Error> {
-        let input = std::mem::take(&mut command.input);
-        let mut child = self.spawn(command).await?;
-        let stdin = child.take_stdin();
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A child need not read all of its input.
-                let _ = stdin.write_all(&input).await;
-            }
-            std::future::pending().await
-        };
-        tokio::select! {
-            finished = child.wait() => finished,
-            never = feed => never,
-        }
+    pub async fn run(&self, command: Command) -> Result<Finished, Error> {
+        self.spawn(command).await?.wait().await
     }
 
-    /// Starts a command with piped standard input and output. Its time limit still applies.
+    /// Starts a command, whose time runs from now.
     pub async fn spawn(&self, command: Command) -> Result<Child, Error> {
         let engine = self.engine.clone();
         unblock(move || engine.spawn(command)).await.map(Child)

@@ -78,7 +78,8 @@ impl CommandAgentBuilder {
         Self { max_output_tokens: Some(tokens), ..self }
     }
 
-    /// Sets how long the program lets a request stay silent; 600 s by default.
+    /// Sets how long the program lets a request stay silent; 600 s by default. It is cut to half
+    /// of a try's time, though not to less than 60 s.
     pub fn stall_timeout(self, stall_timeout: Duration) -> Self {
         Self { stall_timeout, ..self }
     }

@@ -7,13 +7,18 @@ use rollout_core::{Finish, Usage};
 use serde_json::Value;
 
 use super::complaint::Complaint;
-use super::program::{Options, RETRIES};
+use super::program::{Options, RETRIES, Timing};
 use super::transcript::{Transcript, count, text};
 use crate::Command;
 
 const TOOLS: &str = "Bash,Read,Edit";
 
-pub(super) fn complete(mut command: Command, options: &Options, home: &Path) -> Command {
+pub(super) fn complete(
+    mut command: Command,
+    options: &Options,
+    timing: Timing,
+    home: &Path,
+) -> Command {
     if options.access.key.is_none() {
         // It will not start without one.
         command = command.env("ANTHROPIC_API_KEY", "none");
@@ -29,7 +34,7 @@ pub(super) fn complete(mut command: Command, options: &Options, home: &Path) -> 
         .env("ANTHROPIC_BASE_URL", &options.access.base_url)
         .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
         .env("CLAUDE_CODE_MAX_RETRIES", RETRIES.to_string())
-        .env("API_TIMEOUT_MS", options.stall_ms().to_string())
+        .env("API_TIMEOUT_MS", timing.stall_ms().to_string())
         .args(["-p", "--bare", "--output-format", "stream-json", "--verbose"])
         // So that a model which thinks for a whole try is not taken for a silent server.
         .arg("--include-partial-messages")
@@ -49,7 +54,10 @@ pub(super) fn read(event: &Value, transcript: &mut Transcript) {
             let wait = event["retry_delay_ms"].as_f64().unwrap_or_default() / 1000.0;
             transcript.back_off = Some(Duration::try_from_secs_f64(wait).unwrap_or_default());
         }
-        ("stream_event", _) if event["event"]["type"] == "content_block_delta" => transcript.hear(),
+        ("stream_event", _) if event["event"]["type"] == "content_block_delta" => {
+            transcript.hear();
+            transcript.streams = true;
+        }
         // The program words its errors as messages of the model.
         ("assistant", _) if event["error"].is_string() => {
             let said = format!("{} ({})", joined(&message["content"]), text(&event["error"]));
@@ -74,6 +82,7 @@ fn read_message(message: &Value, transcript: &mut Transcript) {
             "text" => transcript.say(text(&block["text"])),
             "thinking" => transcript.think(text(&block["thinking"])),
             "tool_use" => {
+                transcript.running.insert(text(&block["id"]).to_owned());
                 let input = &block["input"];
                 let input = input["command"].as_str().map_or(input.to_string(), str::to_owned);
                 transcript.act(text(&block["id"]), text(&block["name"]), input, String::new());

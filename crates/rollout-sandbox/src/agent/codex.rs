@@ -7,11 +7,11 @@ use rollout_core::Usage;
 use serde_json::Value;
 
 use super::complaint::Complaint;
-use super::program::{Options, RETRIES};
+use super::program::{Options, RETRIES, Timing};
 use super::transcript::{Transcript, count, text};
 use crate::Command;
 
-pub(super) fn config(options: &Options) -> String {
+pub(super) fn config(options: &Options, timing: Timing) -> String {
     // A JSON string is also a TOML string.
     let line = |name: &str, value: Option<&str>| {
         value.map(|value| format!("{name} = {}", Value::from(value))).unwrap_or_default()
@@ -22,7 +22,7 @@ pub(super) fn config(options: &Options) -> String {
         base_url = line("base_url", Some(&options.access.base_url)),
         key = line("env_key", options.access.key.as_ref().map(|(name, _)| *name)),
         retries = RETRIES,
-        stall_ms = options.stall_ms(),
+        stall_ms = timing.stall_ms(),
     )
 }
 

@@ -50,7 +50,11 @@ impl Install {
                     find_node().ok_or_else(|| problem("needs `node`, which is not on PATH"));
                 Some(node.insert(found?).clone())
             }
-            named => named.filter(|path| path.is_absolute()).and_then(|p| p.canonicalize().ok()),
+            Some(path) if path.is_absolute() => {
+                readable.extend(virtual_environment(&path));
+                path.canonicalize().ok()
+            }
+            _ => None,
         };
         if let Some(interpreter) = interpreter {
             readable.extend(interpreter.ancestors().nth(2).map(|prefix| prefix.join("lib")));
@@ -97,6 +101,15 @@ fn interpreter_of(script: &Path) -> Option<PathBuf> {
     words.find(|word| !word.ends_with("/env") && !word.starts_with('-')).map(PathBuf::from)
 }
 
+/// What a Python needs of its virtual environment, if it is in one.
+fn virtual_environment(python: &Path) -> Vec<PathBuf> {
+    let prefix = python.ancestors().nth(2).filter(|prefix| prefix.join("pyvenv.cfg").is_file());
+    prefix
+        .into_iter()
+        .flat_map(|prefix| ["pyvenv.cfg", "lib"].map(|part| prefix.join(part)))
+        .collect()
+}
+
 /// Node itself, where `PATH` may have only a version manager's shim.
 fn find_node() -> Option<PathBuf> {
     let mut node = std::process::Command::new(on_path(Path::new("node"))?);
@@ -130,4 +143,27 @@ fn version_of(package: &Path) -> Option<String> {
     let manifest: serde_json::Value =
         serde_json::from_slice(&fs::read(package.join("package.json")).ok()?).ok()?;
     manifest["version"].as_str().map(str::to_owned)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+    use crate::{Python, Sandbox, platform};
+
+    #[tokio::test]
+    async fn a_program_in_a_virtual_environment_starts() {
+        let (python, project) = (Python::find(None).await.unwrap(), tempfile::tempdir().unwrap());
+        let mut venv = std::process::Command::new(python.executable());
+        venv.args(["-m", "venv", "--without-pip"]).arg(project.path());
+        assert!(venv.status().unwrap().success());
+        let program = project.path().join("agent");
+        let source = format!("#!{}/bin/python\nprint('ran')", project.path().display());
+        platform::write_program(&program, &source).unwrap();
+
+        let install = Install::find(Program::Codex, Some(&program)).unwrap();
+        let sandbox = Sandbox::confined().await.unwrap();
+        let folder = sandbox.scratch().await.unwrap();
+        let finished = sandbox.run(install.command(folder.path())).await.unwrap();
+        assert_eq!(finished.stdout.to_string(), "ran\n", "{finished:?}");
+    }
 }

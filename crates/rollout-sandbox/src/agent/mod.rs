@@ -26,8 +26,8 @@ use tokio::sync::Semaphore;
 pub use self::builder::CommandAgentBuilder;
 use self::complaint::Cause;
 use self::install::Install;
-use self::program::Options;
 pub use self::program::Program;
+use self::program::{Options, Timing};
 use self::secrets::Secrets;
 use self::watch::{End, Watched};
 use crate::{Command, Error, Exit, Limits, Sandbox, scratch, unblock};
@@ -91,14 +91,14 @@ impl CommandAgent {
         prompt: &str,
     ) -> Result<Try, Fault> {
         let limits = [self.0.try_time.or(workspace.try_time), context.time_left()];
-        let time = limits.into_iter().flatten().min();
+        let timing = Timing::new(limits.into_iter().flatten().min(), self.0.options.stall_timeout);
         let spoilt_by = std::sync::OnceLock::new();
         let send = || async {
             if spoilt_by.get().is_some() {
                 // The fault has been through the throttle and the back-off; this ends the retries.
                 return Err(Fault::task("the folder is no longer fresh"));
             }
-            let watched = self.launch(workspace, prompt, time).await?;
+            let watched = self.launch(workspace, prompt, timing).await?;
             let has_worked = watched.transcript.has_acted();
             self.judge(watched).inspect_err(|fault| {
                 if has_worked {
@@ -116,16 +116,16 @@ impl CommandAgent {
         &self,
         workspace: &Workspace,
         prompt: &str,
-        time: Option<Duration>,
+        timing: Timing,
     ) -> Result<Watched, Fault> {
         let Inner { program, sandbox, .. } = &*self.0;
         let (agent, own) = (self.0.clone(), workspace.clone());
-        let command = unblock(move || agent.prepare(&own)).await?;
+        let command = unblock(move || agent.prepare(&own, timing)).await?;
         let child = sandbox.spawn(command).await.map_err(|error| match error {
             _ if error.is_transient() => Fault::transient(error),
             _ => Fault::fatal(format!("{program} cannot be run: {error}")),
         })?;
-        let mut watched = watch::watch(child, *program, prompt, time).await?;
+        let mut watched = watch::watch(child, *program, prompt, timing).await?;
         let (agent, folder) = (self.0.clone(), workspace.folder.clone());
         unblock(move || {
             watched.hide(&agent.secrets);
@@ -182,11 +182,11 @@ impl CommandAgent {
 
 impl Inner {
     /// The command for one try, with a home that no earlier try could have prepared. Blocks.
-    fn prepare(&self, workspace: &Workspace) -> Result<Command, Error> {
+    fn prepare(&self, workspace: &Workspace, timing: Timing) -> Result<Command, Error> {
         let folder = &workspace.folder;
         let home = folder.join(format!(".home-{:x}", std::hash::RandomState::new().hash_one(0)));
         crate::platform::unlock_folder(folder);
-        let (name, settings) = self.program.settings_file(&self.options);
+        let (name, settings) = self.program.settings_file(&self.options, timing);
         scratch::write(folder, &home.join(name), settings.as_bytes())?;
 
         // `watch` keeps the time. These programs start threads by the number of cores.
@@ -198,7 +198,7 @@ impl Inner {
             command = command.env(name, value);
         }
         command = self.options.access.grant(command).env("HOME", &home).env("TMPDIR", &home);
-        Ok(self.program.complete(command, &self.options, &home))
+        Ok(self.program.complete(command, &self.options, timing, &home))
     }
 }
 

@@ -15,6 +15,8 @@ use crate::Command;
 
 /// How often a program sends a request again before it gives up on its try.
 pub(super) const RETRIES: u32 = 4;
+/// A healthy server may take this long, however little time a try has.
+const ORDINARY_SILENCE: Duration = Duration::from_secs(60);
 
 /// A coding agent's command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,16 +38,30 @@ pub(super) struct Options {
     pub(super) stall_timeout: Duration,
 }
 
-impl Options {
+/// The time limits of one try.
+#[derive(Clone, Copy)]
+pub(super) struct Timing {
+    pub(super) limit: Duration,
+    /// How long a request may stay silent.
+    pub(super) stall: Duration,
+}
+
+impl Timing {
+    /// A stall must show before the try's time is up, or it would be scored.
+    pub(super) fn new(limit: Option<Duration>, stall_timeout: Duration) -> Self {
+        let limit = limit.unwrap_or(Duration::MAX);
+        Self { limit, stall: stall_timeout.min((limit / 2).max(ORDINARY_SILENCE)) }
+    }
+
     /// Timers in JavaScript overflow beyond 31 bits.
-    pub(super) fn stall_ms(&self) -> u128 {
-        self.stall_timeout.as_millis().clamp(1, i32::MAX as u128)
+    pub(super) fn stall_ms(self) -> u128 {
+        self.stall.as_millis().clamp(1, i32::MAX as u128)
     }
 }
 
 impl Program {
     /// The name of its command, which is also its name in a run's settings.
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Codex => "codex",
             Self::Claude => "claude",
@@ -68,17 +84,23 @@ impl Program {
     }
 
     /// A file for its home folder, which never holds a key.
-    pub(super) fn settings_file(self, options: &Options) -> (&'static str, String) {
+    pub(super) fn settings_file(self, options: &Options, timing: Timing) -> (&'static str, String) {
         match self {
-            Self::Codex => (".codex/config.toml", codex::config(options)),
+            Self::Codex => (".codex/config.toml", codex::config(options, timing)),
             Self::Claude => (".claude/settings.json", "{}".to_owned()),
         }
     }
 
-    pub(super) fn complete(self, command: Command, options: &Options, home: &Path) -> Command {
+    pub(super) fn complete(
+        self,
+        command: Command,
+        options: &Options,
+        timing: Timing,
+        home: &Path,
+    ) -> Command {
         match self {
             Self::Codex => codex::complete(command, options, home),
-            Self::Claude => claude::complete(command, options, home),
+            Self::Claude => claude::complete(command, options, timing, home),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What a program has reported of one try.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use rollout_core::{Action, Finish, Turn, Usage};
@@ -19,6 +19,10 @@ pub(super) struct Transcript {
     pub(super) started: bool,
     /// Whether the model has said anything.
     pub(super) heard: bool,
+    /// Whether the program passes on each piece of a reply as it arrives.
+    pub(super) streams: bool,
+    /// The ids of the tool calls that such a program has begun and not finished.
+    pub(super) running: HashSet<String>,
     /// Whether the program says that the try came to its proper end.
     pub(super) completed: bool,
     /// The last failure that it reported, unless the model has been heard since.
@@ -72,9 +76,15 @@ impl Transcript {
     }
 
     pub(super) fn answer(&mut self, id: &str, output: String) {
+        self.running.remove(id);
         if let Some(&at) = self.by_id.get(id) {
             self.actions[at].output = output;
         }
+    }
+
+    /// Whether silence now can only be the server's.
+    pub(super) fn awaits_server(&self) -> bool {
+        self.streams && self.running.is_empty()
     }
 
     pub(super) fn has_acted(&self) -> bool {

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 
 use super::complaint::{Complaint, one_line};
 use super::transcript::Transcript;
-use super::{Program, Secrets};
+use super::{Program, Secrets, Timing};
 use crate::{Child, Error, Exit};
 
 /// A longer line, such as one that holds a picture, is skipped.
@@ -71,9 +71,9 @@ pub(super) async fn watch(
     mut child: Child,
     program: Program,
     prompt: &str,
-    limit: Option<Duration>,
+    Timing { limit, stall }: Timing,
 ) -> Result<Watched, Error> {
-    let (limit, began) = (limit.unwrap_or(Duration::MAX), Instant::now());
+    let began = Instant::now();
     let mut timer = Timer { limit, began, sent: Duration::ZERO, lost: Duration::ZERO };
     let mut transcript = Transcript::default();
     let (stdin, stdout) = (child.take_stdin(), child.take_stdout());
@@ -88,6 +88,7 @@ pub(super) async fn watch(
         cut = follow(stdout, program, &mut transcript, &mut timer) => cut,
         never = feed => never,
     };
+    let silence = began.elapsed().saturating_sub(timer.sent);
     let stopper = child.0.stopper();
     let mut finished = pin!(child.wait());
     // A program may close its output and live on.
@@ -104,9 +105,14 @@ pub(super) async fn watch(
         Exit::Limit(_) => End::Overrun,
         exit => cut.unwrap_or(End::Exited(exit)),
     };
-    if matches!(end, End::OutOfTime) && timer.lost > limit && !transcript.completed {
-        let outage = Complaint::new("failed requests took most of its time", None);
-        transcript.complaint.get_or_insert(outage);
+    if matches!(end, End::OutOfTime) && !transcript.completed {
+        let outage = if timer.lost > limit {
+            Some("failed requests took most of its time")
+        } else {
+            (silence >= stall && transcript.awaits_server()).then_some("the server fell silent")
+        };
+        let outage = outage.map(|outage| Complaint::new(outage, None));
+        transcript.complaint = transcript.complaint.or(outage);
     }
     let (stderr, lost) = (finished.stderr.to_string(), timer.lost.min(began.elapsed()));
     Ok(Watched { transcript, end, stderr, lost })
@@ -179,6 +185,42 @@ mod tests {
 {"type":"assistant","message":{"content":[{"type":"tool_use","id":"2"},{"type":"text","text":"c"}]}}
 {"type":"user","message":{"content":[{"tool_use_id":"1","content":[{"text":"é"}]}]}}
 {"type":"result","is_error":true,"errors":["x"],"modelUsage":{"m":{"inputTokens":-1}}}"#;
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn silence_is_an_outage_only_while_the_server_is_awaited() {
+        let piece = r#"{"type":"stream_event","event":{"type":"content_block_delta"}}"#;
+        let call = r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1"}]}}"#;
+        let done = r#"{"type":"user","message":{"content":[{"tool_use_id":"1"}]}}"#;
+        let sandbox = crate::Sandbox::confined().await.unwrap();
+        let folder = sandbox.scratch().await.unwrap();
+        let is_outage = async |events: &[&str], stall: u64| {
+            let line = format!("echo '{}'; sleep 100", events.join("\n"));
+            let child = sandbox.spawn(crate::Command::bash(line, folder.path())).await.unwrap();
+            let timing = Timing::new(Some(Duration::from_secs(3)), Duration::from_millis(stall));
+            let watched = watch(child, Program::Claude, "", timing).await.unwrap();
+            assert!(matches!(watched.end, End::OutOfTime));
+            watched.transcript.complaint.is_some()
+        };
+        let (whole, unstreamed) = ([piece, call, done], [call, done]);
+        let outages = tokio::join!(
+            is_outage(&whole, 100),
+            is_outage(&whole[..2], 100),
+            is_outage(&unstreamed, 100),
+            is_outage(&whole, 600_000),
+        );
+        assert_eq!(outages, (true, false, false, false));
+    }
+
+    #[test]
+    fn a_stall_can_show_within_a_try() {
+        let stall = |limit: Option<u64>, given| {
+            Timing::new(limit.map(Duration::from_secs), Duration::from_secs(given)).stall.as_secs()
+        };
+        let stalls =
+            [stall(Some(180), 600), stall(Some(180), 5), stall(Some(9), 600), stall(None, 600)];
+        assert_eq!(stalls, [90, 5, 60, 600]);
+    }
 
     #[test]
     fn half_a_surrogate_pair_costs_only_itself() {

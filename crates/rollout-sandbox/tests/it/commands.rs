@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use rollout_sandbox::{Command, Error, Exit, Limits, Sandbox};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use crate::support::{Bench, eventually, processes_in, succeeded};
 
@@ -30,32 +29,15 @@ async fn a_child_that_ends_never_interrupts_the_next_fork() {
 }
 
 #[tokio::test]
-async fn input_is_fed_while_output_is_read() {
-    let sandbox = Sandbox::confined().await.unwrap();
-    let folder = sandbox.scratch().await.unwrap();
-    let command = Command::new("cat", folder.path()).input(vec![b'x'; 1 << 20]);
-    assert_eq!(sandbox.run(command).await.unwrap().stdout.total(), 1 << 20);
-}
-
-#[tokio::test]
-async fn a_long_lived_child_converses_and_dies_on_drop() {
+async fn a_long_lived_child_dies_on_drop() {
     let sandbox = Sandbox::confined().await.unwrap();
     let folder = sandbox.scratch().await.unwrap();
     let command = Command::bash("sleep 100 & cat", folder.path())
         .limits(Limits::default().time(Duration::MAX));
-    let mut child = sandbox.spawn(command.clone()).await.unwrap();
-    let mut stdin = child.take_stdin().unwrap();
-    let mut lines = BufReader::new(child.take_stdout().unwrap()).lines();
-    for word in ["one", "two"] {
-        stdin.write_all(format!("{word}\n").as_bytes()).await.unwrap();
-        assert_eq!(lines.next_line().await.unwrap().unwrap(), word);
-    }
+    let child = sandbox.spawn(command).await.unwrap();
+    eventually("all have started", || processes_in(folder.path()).len() >= 2).await;
     drop(child);
     eventually("all were killed", || processes_in(folder.path()).is_empty()).await;
-
-    let mut child = sandbox.spawn(command).await.unwrap();
-    let _open = child.take_stdin();
-    assert_eq!(child.kill().await.unwrap().exit, Exit::Signal(9));
 }
 
 #[tokio::test]

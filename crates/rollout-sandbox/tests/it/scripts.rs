@@ -84,6 +84,22 @@ async fn assignments_to_given_globals_lose() {
         }
     }
     for (source, expected) in [
+        (
+            "from pathlib import Path\nINPUT_PATH = Path(INPUT_PATH)\nOUTPUT_PATH: Path = Path('a') / 'b'\nprint(INPUT_PATH.name, OUTPUT_PATH.name)",
+            "in out\n",
+        ),
+        (
+            "from pathlib import Path\nINPUT_PATH = Path('x')\nOUTPUT_PATH = 'y'\nprint(INPUT_PATH.name, OUTPUT_PATH.upper())",
+            "in OUT\n",
+        ),
+        (
+            "import pathlib, sys\nINPUT_PATH = pathlib.Path('x')\nOUTPUT_PATH = sys.argv[2]\nprint(OUTPUT_PATH.upper())",
+            "OUT\n",
+        ),
+        (
+            "import pathlib, sys\nINPUT_PATH = pathlib.Path(sys.argv[1])\nprint(INPUT_PATH.name)",
+            "in\n",
+        ),
         ("class C:\n  INPUT_PATH = 'x'\nprint(C.INPUT_PATH)", "in\n"),
         ("def f(INPUT_PATH): print(INPUT_PATH)\nf('given')", "given\n"),
         ("def f(INPUT_PATH=None):\n  INPUT_PATH = 'x'\n  print(INPUT_PATH)\nf()", "in\n"),
@@ -110,6 +126,26 @@ pandas.DataFrame({'n': [1, 2]}).to_excel('a.xlsx', index=False, engine='openpyxl
 openpyxl.load_workbook('a.xlsx').save('b.xlsx')
 print(pandas.read_excel('b.xlsx').n.sum(), set(sys.modules) - loaded)";
     assert_eq!(Bench::new().await.output(source).await, "3 set()\n");
+}
+
+#[tokio::test]
+async fn the_standard_library_finds_what_it_needs() {
+    let bench = Bench::new().await;
+    for source in [
+        "import multiprocessing as m
+total = m.Value('i', 0)
+def add(): total.value += 7
+worker = m.Process(target=add); worker.start(); worker.join()
+assert total.value == 7 and list(m.Array('d', [1.5])) == [1.5]",
+        // As on a machine with 200 cores.
+        "import multiprocessing, os, _rollout_locks
+os.cpu_count = os.process_cpu_count = lambda: 200
+_rollout_locks.install()
+with multiprocessing.Pool() as pool: assert pool.map(abs, [-1]) == [1]",
+        "import mimetypes\nmimetypes.init()",
+    ] {
+        bench.passes_both_ways(source).await;
+    }
 }
 
 #[tokio::test]
