@@ -6,6 +6,7 @@ mod browser;
 mod crashes;
 mod durability;
 mod export;
+mod formats;
 mod officeqa;
 mod outages;
 mod release;
