@@ -24,7 +24,8 @@ enum AgentChoice {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelFlags {
-    /// PROVIDER is openai (or any compatible server), openai-responses, azure, anthropic or gemini
+    /// PROVIDER is openai (or any compatible server), openai-responses, azure, azure-responses,
+    /// anthropic or gemini
     #[arg(long, value_name = "PROVIDER/NAME", required_unless_present = "profile")]
     model: Option<String>,
     /// Another server than the provider's own; it then needs no key

@@ -50,10 +50,10 @@ pub(crate) struct CorpusFlags {
     /// The kind of service that the search mode asks
     #[arg(long, value_enum, default_value_t)]
     search_service: Service,
-    /// Its address
+    /// The search service's address, which the search mode needs
     #[arg(long, value_name = "URL")]
     search_url: Option<String>,
-    /// The engine that it is to ask [default: duckduckgo, or SearXNG's own]
+    /// The engine that the service asks [default: duckduckgo, or SearXNG's own]
     #[arg(long, value_name = "NAME")]
     search_provider: Option<String>,
     /// The variable that holds the custom service's whole Authorization header

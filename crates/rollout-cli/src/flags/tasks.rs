@@ -9,7 +9,7 @@ use rollout_core::{Dataset, Error, Task};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tasks")]
 pub(crate) struct TaskFlags {
-    /// Only these tasks: one id a line, or a JSON list of objects with `id`
+    /// Only these tasks: one id a line, or a table or JSON with an `id` field
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
     /// Only the first N tasks
