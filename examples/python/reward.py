@@ -9,7 +9,7 @@ import rollout
 
 def answer_reward(completion: str, gold: str) -> float:
     """1 if the completion's `<answer>` is within 1% of the gold."""
-    answer = rollout.extract_answer(completion) or ""
+    answer = rollout.extract_answer(completion)
     return float(rollout.score_answer(answer, gold, tolerance=0.01))
 
 

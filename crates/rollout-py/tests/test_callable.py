@@ -24,6 +24,38 @@ def test_it_uses_tools(office: Office, out: Path) -> None:
     ] * 6
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda chat, functions: researcher(chat, functions),
+        lambda messages, functions: researcher(messages, functions),
+        lambda tools, messages: researcher(messages, tools),
+        lambda tools, chat: researcher(chat, tools),
+        lambda chat=None, heat=0, tools=None: researcher(chat, tools),
+        lambda heat=0, messages=None, **more: researcher(messages, **more),
+        lambda messages, tools, /: researcher(messages, tools),
+        lambda *, messages, tools: researcher(messages, tools),
+        lambda chat, seed, tools: researcher(chat, tools),
+        lambda chat, **more: researcher(chat, **more),
+        lambda messages, *more: researcher(messages, *more),
+        lambda **more: researcher(**more),
+        lambda *given, **more: researcher(*given, **more),
+    ],
+)
+def test_any_natural_signature_gets_messages_and_tools(
+    office: Office, out: Path, model: rollout.ModelCallable
+) -> None:
+    assert run(office, out, model, limit=1, max_output_tokens=90).summary.hard == 1
+
+
+def test_open_keywords_get_each_samples_seed(office: Office, out: Path) -> None:
+    def model(messages: list[Message], **more: Any) -> str:
+        return f"<answer>{more['seed']}</answer>"
+
+    rows = run(office, out, model, limit=1, samples=2, seed=99).rows()
+    assert [row["hard"] for row in rows] == [0, 1]
+
+
 def test_it_sees_its_scripts_error(sheets: Path, out: Path) -> None:
     def model(messages: list[Message]) -> str:
         return DOUBLE if "no such sheet" in messages[-1]["content"] else CRASH
@@ -72,7 +104,14 @@ def test_its_exception_reaches_the_caller_and_is_never_scored(office: Office, ou
         {"text": "1"},
         {"content": 1},
         {"content": ["1"]},
+        {"content": 0},
+        {"content": None, "error": "overloaded"},
+        {"content": [{"type": "tool_use", "id": "1", "name": "grep", "input": {}}]},
         {"choices": []},
+        {"choices": ["1"]},
+        {"choices": [{"message": {"content": ""}, "error": {"code": 502}}]},
+        {"choices": [{"message": {"content": ""}}], "error": {"code": 502}},
+        {"tool_calls": [{"function": "grep"}]},
         {"choices": [{"text": "1"}]},
         {"tool_calls": [{"name": "grep"}]},
         {"content": "1", "extra": object()},

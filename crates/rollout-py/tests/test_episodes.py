@@ -93,6 +93,22 @@ def test_an_answer_is_scored() -> None:
         rollout.score_answer("1", " ")
 
 
+def test_an_answer_may_be_a_number_or_missing() -> None:
+    assert rollout.score_answer(2602, "2,602") and rollout.score_answer("2,602", 2602)
+    assert rollout.score_answer(1e-05, "0.00001") and not rollout.score_answer(1e22, "1")
+    assert rollout.score_answer("2602", 2602.0, protocol="skillopt")
+    assert not rollout.score_answer(rollout.extract_answer("No tags."), "0")
+    assert not rollout.score_answer(float("nan"), "0")
+    with pytest.raises(TypeError, match="gold"):
+        rollout.score_answer("nan", float("nan"))
+
+
+def test_a_score_equals_its_number() -> None:
+    right, wrong = rollout.score_answer("1", "1"), rollout.score_answer("2", "1")
+    assert [right, wrong] == [1, 0]
+    assert right != 0 and wrong != rollout.score_answer("3", "1")
+
+
 def test_the_reward_example_runs() -> None:
     example = Path(__file__).parents[3] / "examples/python/reward.py"
     printed = subprocess.check_output([sys.executable, example], text=True)

@@ -141,6 +141,27 @@ def test_odd_and_repeated_ids_keep_their_trajectories(sheets: Path, out: Path) -
     assert run_spreadsheet_batch_codegen([], sheets, out / "empty", "", model=model) == []
 
 
+def test_items_may_be_none_at_all_or_an_iterator(office: Office, sheets: Path, out: Path) -> None:
+    assert run_batch([], out, "") == run_spreadsheet_batch([], sheets, out, "") == []
+    with pytest.raises(rollout.UsageError, match="ROLLOUT_MODEL"):
+        run_batch(office.items, out, "")
+    items: Any = iter(items_of(sheets))
+    rows = run_spreadsheet_batch_codegen(items, sheets, out, "", model=lambda _: DOUBLE)
+    assert [row["hard"] for row in rows] == [1] * 3
+    items = iter(office.items)
+    assert len(run_batch(items, out / "qa", "", data_dirs=office.docs, model=researcher)) == 6
+
+
+def test_a_refused_call_leaves_the_other_runs_results(office: Office, out: Path) -> None:
+    given: dict[str, Any] = {"data_dirs": office.docs, "model": researcher, "workers": 1}
+    run_batch(office.items, out, "One.", max_run_tokens=1, allow_unscored=True, **given)
+    before = (out / "results.jsonl").read_text()
+    assert '"unscored"' in before
+    with pytest.raises(rollout.DifferentRunError, match="skill"):
+        run_batch(office.items, out, "Two.", **given)
+    assert (out / "results.jsonl").read_text() == before
+
+
 def test_unscored_episodes_never_pass_for_wrong(office: Office, out: Path, serve: Serve) -> None:
     def run(url: str, **more: Any) -> list[Row]:
         given: dict[str, Any] = {"model": "openai/m", "base_url": url, "max_attempts": 1, **more}

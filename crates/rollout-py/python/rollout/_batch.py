@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from ._errors import InputError, TrainingProhibitedError, UnscoredError, UsageError
+from ._errors import (
+    DifferentRunError,
+    FolderLockedError,
+    InputError,
+    TrainingProhibitedError,
+    UnscoredError,
+    UsageError,
+)
 from ._results import Row, RunResult, read_rows
 from ._run import read_summary
 
@@ -37,6 +44,8 @@ def run_items(
                 raise _banned(out / _JOURNAL)
     if not items:
         return []
+    if options["model"] is None and options["profile"] is None:
+        raise UsageError("give model= or profile=, or set ROLLOUT_MODEL or ROLLOUT_PROFILE")
     ids = [str(item.get("id", "")).strip() for item in items]
     distinct: dict[str, Mapping[str, Any]] = {}
     for number, (task, item) in enumerate(zip(ids, items), 1):
@@ -52,6 +61,9 @@ def run_items(
         if not result.complete and not allow_unscored:
             raise _unscored(rows)
         return rows
+    except (DifferentRunError, FolderLockedError):
+        # The results are another run's.
+        raise
     except BaseException:
         _withdraw_partial_results(out)
         raise

@@ -28,6 +28,10 @@ Reply = Union[str, Mapping[str, Any], _Dumpable]
 ModelCallable = Callable[..., Reply]
 """`model(messages, tools)`. It also gets `seed` and `max_output_tokens` if it names them."""
 
+_ARGUMENTS = ("messages", "tools", "seed", "max_output_tokens")
+# A part of the content with none of these, such as Anthropic's tool call, would be dropped.
+_PART_KEYS = {"text", "thinking", "refusal", "data"}
+
 
 def as_completion(reply: object) -> Mapping[str, Any]:
     """Refuses what is no reply, since it would otherwise be scored as an empty one."""
@@ -37,8 +41,12 @@ def as_completion(reply: object) -> Mapping[str, Any]:
     elif hasattr(reply, "model_dump"):
         reply = reply.model_dump()
     if isinstance(reply, Mapping):
-        if reply.get("choices"):
-            _check(reply["choices"][0].get("message"), given)
+        if choices := reply.get("choices"):
+            if not isinstance(choices, (list, tuple)) or not isinstance(choices[0], Mapping):
+                raise _no_reply(given)
+            _refuse_error(reply)
+            _refuse_error(choices[0])
+            _check(choices[0].get("message"), given)
             return dict(reply)
         message = {key: reply[key] for key in reply if key not in ("usage", "finish_reason")}
         _check(message, given)
@@ -53,14 +61,21 @@ def as_completion(reply: object) -> Mapping[str, Any]:
 def _check(message: object, given: object) -> None:
     if not isinstance(message, Mapping) or not {"content", "tool_calls"} & message.keys():
         raise _no_reply(given)
-    content, calls = message.get("content") or "", message.get("tool_calls") or []
-    parts = [] if isinstance(content, str) else content
+    _refuse_error(message)
+    content, calls = message.get("content"), message.get("tool_calls") or []
+    parts = [] if content is None or isinstance(content, str) else content
     if not all(isinstance(items, (list, tuple)) for items in (parts, calls)):
         raise _no_reply(given)
-    if not all(isinstance(part, Mapping) for part in parts):
+    if not all(isinstance(part, Mapping) and _PART_KEYS & part.keys() for part in parts):
         raise _no_reply(given)
-    if not all(isinstance(call, Mapping) and "function" in call for call in calls):
+    functions = (isinstance(call, Mapping) and call.get("function") for call in calls)
+    if not all(isinstance(function, Mapping) for function in functions):
         raise TypeError('a tool call is {"id": ..., "function": {"name": ..., "arguments": ...}}')
+
+
+def _refuse_error(record: Mapping[str, Any]) -> None:
+    if error := record.get("error"):
+        raise TypeError(f"the reply holds the error {error!r:.200}: raise TransientError to retry")
 
 
 def _no_reply(given: object) -> TypeError:
@@ -81,7 +96,7 @@ class Caller:
         self.error: BaseException | None = None
         self._model = model
         self._max_output_tokens = max_output_tokens
-        self._takes_tools, self._keywords = _inspect(model)
+        self._positional, self._keywords = _inspect(model)
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._threads = 0
@@ -90,8 +105,12 @@ class Caller:
         """Answers on this thread, and lets the model's exception through."""
         request = json.loads(event.body)
         request["max_output_tokens"] = self._max_output_tokens
-        arguments = [request["messages"], request["tools"]][: 1 + self._takes_tools]
-        keywords = {name: request[name] for name in self._keywords if request.get(name) is not None}
+        arguments = [request.get(name) for name in self._positional]
+        keywords = {
+            name: request.get(name)
+            for name, required in self._keywords.items()
+            if required or request.get(name) is not None
+        }
         try:
             event.answer(as_completion(self._model(*arguments, **keywords)))
         except TransientError as error:
@@ -123,19 +142,34 @@ class Caller:
             self._idle.release()
 
 
-def _inspect(model: ModelCallable) -> tuple[bool, list[str]]:
-    """Whether the tools are its second argument, and what it takes by name."""
+def _inspect(model: ModelCallable) -> tuple[list[str], dict[str, bool]]:
+    """What it takes by position, and what by name, with whether that must be given."""
     try:
-        parameters = inspect.signature(model).parameters
+        parameters = list(inspect.signature(model).parameters.values())
     except ValueError:
-        return True, []
-    keywords = [name for name in ("tools", "seed", "max_output_tokens") if name in parameters]
-    others = [parameters[name] for name in list(parameters)[1:] if name not in keywords]
-    positional = any(
-        other.kind == other.VAR_POSITIONAL
-        or (other.kind <= other.POSITIONAL_OR_KEYWORD and other.default is other.empty)
-        for other in others
-    )
-    if "tools" in keywords and parameters["tools"].kind == inspect.Parameter.POSITIONAL_ONLY:
-        return True, keywords[1:]
-    return positional and "tools" not in keywords, keywords
+        return ["messages", "tools"], {}
+    named = {p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    unplaced = [name for name in ("messages", "tools") if name not in named]
+    positional: list[str] = []
+    keywords: dict[str, bool] = {}
+    for parameter in parameters:
+        name, kind = parameter.name, parameter.kind
+        required = parameter.default is parameter.empty
+        if kind == parameter.VAR_POSITIONAL:
+            # What precedes it can only be given by position.
+            positional += [*keywords, *unplaced]
+            keywords, unplaced = {}, []
+        elif kind == parameter.VAR_KEYWORD:
+            # No output limit, since the APIs that these get passed to each have their own name.
+            keywords.update(dict.fromkeys(unplaced, True))
+            if not any(other.kind == other.VAR_POSITIONAL for other in parameters):
+                keywords.setdefault("seed", False)
+        elif name in _ARGUMENTS:
+            if kind == parameter.POSITIONAL_ONLY:
+                positional.append(name)
+            else:
+                keywords[name] = required
+        elif kind != parameter.KEYWORD_ONLY and unplaced and (required or "messages" in unplaced):
+            positional += [*keywords, unplaced.pop(0)]
+            keywords = {}
+    return positional, keywords

@@ -14,7 +14,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Score:
-    """The verdict on one answer. It is true if it passed, and its `float` is `soft`.
+    """The verdict on one answer. It is true if it passed. Its `float`, which it equals, is `soft`.
 
     `fail_reason`, `details` and `report` may show gold, so keep them from the agent.
     """
@@ -36,6 +36,13 @@ class Score:
 
     def __float__(self) -> float:
         return self.soft
+
+    def __eq__(self, other: object) -> bool:
+        # Else `score == 1` would be false for a right answer.
+        return vars(self) == vars(other) if isinstance(other, Score) else self.soft == other
+
+    def __hash__(self) -> int:
+        return hash(self.soft)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def run_officeqa(data: StrPath, out: StrPath, **options: Unpack[OfficeQaRunOptio
 
 def merge(runs: Iterable[StrPath], out: StrPath) -> Summary:
     """Joins the shards of one experiment into the new run folder `out`."""
-    if isinstance(runs, str):
+    if isinstance(runs, (str, Path)):
         raise TypeError("runs must be a list of folders")
     return to_summary(wait(_native.merge(list(runs), out)))
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import atexit
 import functools
 import json
+import numbers
 import os
+from decimal import Decimal
 from typing import Literal
 
 from . import _native
@@ -34,20 +36,38 @@ def score_workbook(
 
 
 def score_answer(
-    predicted: str,
-    gold: str,
+    predicted: str | float | None,
+    gold: str | float,
     *,
     protocol: Literal["official", "skillopt"] = "official",
     tolerance: float = 0.0,
 ) -> Score:
-    """Scores an OfficeQA answer. `tolerance` is relative: 0.01 is 1%. Empty gold raises."""
+    """Scores an OfficeQA answer. `tolerance` is relative: 0.01 is 1%.
+
+    `None`, as from `extract_answer`, is no answer and fails. Empty gold raises `FaultError`.
+    """
+    answer = "" if predicted is None else _as_text("predicted", predicted)
     options = serialize({"protocol": protocol, "tolerance": tolerance})
-    return to_score(json.loads(_native.score_answer(_whole(predicted), gold, options)))
+    return to_score(json.loads(_native.score_answer(answer, _as_text("gold", gold), options)))
 
 
 def extract_answer(reply: str) -> str | None:
     """The last `<answer>` in a model's reply, outside `<think>` text."""
     return _native.extract_answer(_whole(reply))
+
+
+def _as_text(name: str, value: object) -> str:
+    """A number is written out in full, since the scorers would read `1e-05` as two."""
+    if isinstance(value, str):
+        return _whole(value)
+    if isinstance(value, (numbers.Real, Decimal)) and not isinstance(value, bool):
+        exact = isinstance(value, (numbers.Integral, Decimal))
+        number = Decimal(str(value if exact else float(value)))
+        if number.is_finite():
+            return f"{number:f}".removesuffix(".0")
+        if name == "predicted":
+            return ""
+    raise TypeError(f"{name} must be text or a finite number, not {value!r:.80}")
 
 
 def _whole(text: str) -> str:

@@ -89,6 +89,7 @@ def run_spreadsheet_batch_codegen(
     **options: Any,
 ) -> list[Row]:
     """Runs SpreadsheetBench items with an agent that replies with a script."""
+    items = list(items)
     folders = [
         Path(data_root, item.get("spreadsheet_path") or f"spreadsheet/{item.get('id')}").absolute()
         for item in items
@@ -158,7 +159,7 @@ def run_batch(
         "diagnostic": diagnostic_instruction if diagnostic_mode else None,
         **options,
     }
-    return run_items(run_officeqa, items, Path(out_root), translated, allow_unscored)
+    return run_items(run_officeqa, list(items), Path(out_root), translated, allow_unscored)
 
 
 def _common(
@@ -174,8 +175,6 @@ def _common(
         model = os.environ.get("ROLLOUT_MODEL") or None
         profile = os.environ.get("ROLLOUT_PROFILE") or None
         base_url = base_url or os.environ.get("ROLLOUT_BASE_URL") or None
-    if model is None and profile is None:
-        raise UsageError("give model= or profile=, or set ROLLOUT_MODEL or ROLLOUT_PROFILE")
     return {"model": model, "base_url": base_url, "profile": profile, "protocol": "skillopt"}
 
 
