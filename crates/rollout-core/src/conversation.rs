@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Opening, ToolCall, Turn};
+use crate::{Finish, Opening, ToolCall, Turn};
 
 /// Everything that the agent has seen and said in an episode.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,6 +86,27 @@ pub enum Step {
     Continue(Vec<Observation>),
     /// The episode is over.
     Done,
+}
+
+impl Step {
+    /// The stop that a run gives an episode which answers `turn` with this step, time aside.
+    /// `is_last` says that the turn limit allows no further turn.
+    pub fn stop_after(&self, turn: &Turn, is_last: bool) -> Option<Stop> {
+        match (self, turn.finish) {
+            (_, Finish::Refusal) => Some(Stop::Refused),
+            (Self::Done, Finish::Length) => Some(Stop::OutputLimit),
+            (Self::Done, _) => Some(Stop::Done),
+            (Self::Continue(_), _) => is_last.then_some(Stop::TurnLimit),
+        }
+    }
+
+    /// What the agent is shown; nothing once the episode is over.
+    pub fn into_observations(self) -> Vec<Observation> {
+        match self {
+            Self::Continue(observations) => observations,
+            Self::Done => Vec::new(),
+        }
+    }
 }
 
 /// Why an episode ended. Each of these is the agent's own doing, so the episode is scored.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use crate::journal::{Event, History};
 use crate::scheduler::Recorder;
-use crate::{Context, Conversation, Episode, Fault, Finish, Step, Stop, Turn, Usage, Workspace};
+use crate::{Context, Conversation, Episode, Fault, Step, Stop, Turn, Usage, Workspace};
 
 /// An [`Episode`] without its output type, which agents have no business knowing.
 #[async_trait]
@@ -157,21 +157,9 @@ impl<'a> Session<'a> {
 
     /// The stops decided here follow from the journal's records, so they need none of their own.
     fn advance(&mut self, turn: Turn, step: Step) {
-        let (observations, stop) = match (step, turn.finish) {
-            (Step::Done, Finish::Length) => (Vec::new(), Some(Stop::OutputLimit)),
-            (Step::Done, Finish::Refusal) => (Vec::new(), Some(Stop::Refused)),
-            (Step::Done, _) => (Vec::new(), Some(Stop::Done)),
-            (Step::Continue(seen), Finish::Refusal) => (seen, Some(Stop::Refused)),
-            (Step::Continue(seen), _) if self.turns() + 1 >= self.context.max_turns() => {
-                (seen, Some(Stop::TurnLimit))
-            }
-            (Step::Continue(seen), _) => {
-                (seen, self.context.clock.is_spent().then_some(Stop::TimeLimit))
-            }
-        };
-        self.context.replied.store(true, std::sync::atomic::Ordering::Relaxed);
-        self.conversation.push(turn, observations);
-        self.stop = stop;
+        let stop = step.stop_after(&turn, self.turns() + 1 >= self.context.max_turns());
+        self.stop = stop.or_else(|| self.context.clock.is_spent().then_some(Stop::TimeLimit));
+        self.conversation.push(turn, step.into_observations());
     }
 
     fn turns(&self) -> u32 {

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use llm_client::Request;
 use pyo3::prelude::*;
-use rollout_core::{
-    Conversation, Error, Evaluator, Fault, Finish, Score, Step, Stop, async_trait, blocking,
-};
+use rollout_core::{Conversation, Error, Evaluator, Fault, Score, Stop, async_trait, blocking};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -98,13 +96,8 @@ impl<V: Evaluator> Play for Game<V> {
         let turn = Request::new(&self.conversation).read_chat(completion).map_err(Fault::from)?;
         let step = episode.step(&turn).await?;
         let is_last = self.conversation.exchanges.len() + 1 >= self.max_turns as usize;
-        self.stop = match (&step, turn.finish) {
-            (_, Finish::Refusal) => Some(Stop::Refused),
-            (Step::Done, Finish::Length) => Some(Stop::OutputLimit),
-            (Step::Done, _) => Some(Stop::Done),
-            (Step::Continue(_), _) => is_last.then_some(Stop::TurnLimit),
-        };
-        self.conversation.push(turn, if let Step::Continue(seen) = step { seen } else { vec![] });
+        self.stop = step.stop_after(&turn, is_last);
+        self.conversation.push(turn, step.into_observations());
         Ok(())
     }
 

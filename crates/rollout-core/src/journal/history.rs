@@ -84,12 +84,8 @@ impl History {
     pub(crate) fn take_conversation(&mut self) -> Conversation {
         let mut conversation = Conversation::new(self.opening.take().unwrap_or_default());
         for recorded in std::mem::take(&mut self.turns).into_values() {
-            match recorded.step {
-                Some(Step::Continue(observations)) => {
-                    conversation.push(recorded.turn, observations)
-                }
-                Some(Step::Done) | None => conversation.push(recorded.turn, Vec::new()),
-            }
+            let observations = recorded.step.map(Step::into_observations).unwrap_or_default();
+            conversation.push(recorded.turn, observations);
         }
         conversation
     }
