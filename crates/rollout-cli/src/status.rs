@@ -5,8 +5,12 @@ use std::process::ExitCode;
 use rollout_core::{Ending, Summary};
 
 pub(crate) const HELP: &str = "\
-Exit status: 0 every planned episode was scored; 1 refused, or stopped by an error; 2 wrong usage;
-3 ended with unscored episodes or at a cap; 130 interrupted.";
+Exit status:
+    0  All episodes have a score
+    1  An error, or a refusal
+    2  A mistake in the arguments
+    3  Some episodes have no score yet, or a cap was reached
+  130  Interrupted";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {

@@ -15,9 +15,15 @@ pub(crate) fn describe(folder: &Path, summary: &Summary) -> String {
             lines.push(format!("  {name:<10}{}", parts.join(", ")));
         }
     };
-    let percent = |share: &f64| format!("{:.1}%", share * 100.0);
-    add("hard", totals.hard.iter().map(percent).collect());
-    add("soft", totals.soft.iter().map(percent).collect());
+    for (name, mean, of_all) in
+        [("hard", totals.hard, totals.hard_all), ("soft", totals.soft, totals.soft_all)]
+    {
+        let percent = |mean: f64| match totals.unscored {
+            0 => format!("{:.1}%", mean * 100.0),
+            _ => format!("{:.1}% of the scored, {:.1}% of all", mean * 100.0, of_all * 100.0),
+        };
+        add(name, mean.into_iter().map(percent).collect());
+    }
     add(
         "metrics",
         summary.metrics.iter().map(|(name, mean)| format!("{name} {mean:.3}")).collect(),
@@ -35,7 +41,7 @@ pub(crate) fn describe(folder: &Path, summary: &Summary) -> String {
         "tokens",
         counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect(),
     );
-    add("cost", summary.cost_usd.iter().map(|dollars| format!("${dollars:.2}")).collect());
+    add("cost", summary.cost_usd.iter().map(|dollars| format!("${dollars:.4}")).collect());
     add("marks", summary.marks.iter().map(ToString::to_string).collect());
     lines.push(format!("For intervals and failures: rollout report {}", folder.display()));
     lines.join("\n")

@@ -136,7 +136,9 @@ pub enum Capability {
 impl std::fmt::Display for Capability {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::WebSearch => "a provider with its own web search tool",
+            Self::WebSearch => {
+                "a provider with its own web search tool, such as openai-responses or anthropic"
+            }
             Self::Workspace => "an agent that works in a folder",
         })
     }

@@ -10,13 +10,13 @@ pub(crate) struct PromptFlags {
     /// Markdown to add to the system prompt
     #[arg(long, value_name = "FILE")]
     skill: Option<PathBuf>,
-    /// Templates that replace the built-in ones
+    /// A folder of your own prompt templates
     #[arg(long, value_name = "DIR")]
     prompts: Option<PathBuf>,
-    /// Ask for a readout before the answer
+    /// Something for the model to report on briefly before it answers
     #[arg(long, value_name = "TEXT")]
     diagnostic: Option<String>,
-    /// A JSON object of earlier transcripts by task id
+    /// Transcripts to show the model, as JSON that maps task ids to text
     #[arg(long, value_name = "FILE")]
     trace_context: Option<PathBuf>,
 }
