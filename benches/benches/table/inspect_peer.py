@@ -19,4 +19,4 @@ task = Task(
     task, model="openai-api/local/scripted", log_dir=out, display="none", max_connections=8
 )
 if log.results is None or log.results.scores[0].metrics["accuracy"].value != 1:
-    sys.exit(f"the evaluation went wrong: {log.error}")
+    sys.exit(f"the evaluation went wrong: {log.error and log.error.message}")

@@ -35,7 +35,9 @@ fn main() -> Result<()> {
     for (name, measure) in ROWS {
         if asked.is_empty() || asked.iter().any(|asked| asked == name) {
             eprintln!("== {name}");
-            rows.push(measure().with_context(|| format!("the row `{name}`"))?);
+            let row = measure().with_context(|| format!("the row `{name}`"))?;
+            eprintln!("{row}");
+            rows.push(row);
         }
     }
     println!("{HEADER}");

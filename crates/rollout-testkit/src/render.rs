@@ -47,7 +47,7 @@ fn chat(said: &Said, calls: &[Call], streamed: bool) -> Body {
     };
     let usage = said
         .usage
-        .map(|(input, output)| json!({"prompt_tokens": input, "completion_tokens": output}));
+        .map(|(input, output)| json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input.saturating_add(output)}));
     let call = |index: usize, call: &Call, arguments: &str| json!({"index": index, "id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}});
     if !streamed {
         let mut message = json!({"role": "assistant", "content": said.text});
@@ -55,9 +55,14 @@ fn chat(said: &Said, calls: &[Call], streamed: bool) -> Body {
             message["tool_calls"] =
                 calls.iter().enumerate().map(|(n, each)| call(n, each, each.arguments)).collect();
         }
-        return plain(
-            &json!({"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}),
-        );
+        return plain(&json!({
+            "id": "scripted",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "scripted",
+            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+            "usage": usage,
+        }));
     }
     let mut deltas = Vec::from(halves(&said.text).map(|half| json!({"content": half})));
     for (n, each) in calls.iter().enumerate() {
