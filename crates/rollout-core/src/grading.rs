@@ -1,16 +1,14 @@
 //! Scoring without an agent: a finished run again, or outputs made elsewhere.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use crate::folder::{self, Lock, copy_files, replace_durably};
-use crate::journal::{self, Failure, Journal, Record};
+use crate::folder::{self, Lock, copy_run, same_folder};
+use crate::journal::{Failure, Journal, Record};
 use crate::rollout::{create_folder, failure, record_output, recorded_output};
 use crate::scheduler::{Controls, Goal, Job, Prepared, Work, enrol, schedule};
 use crate::{
@@ -205,48 +203,8 @@ fn keys_for<T: Task, G>(
     checked.collect()
 }
 
-/// Copies a run's journal and output files. `out` may hold only an earlier copy of the same run.
-fn copy_run(source: &RunFolder, out: &Path) -> Result<Lock, Error> {
-    let (lock, journal) = (folder::claim(out)?, out.join(journal::FILE_NAME));
-    if let Some(earlier) = folder::recorded_info(out)? {
-        let from = earlier.copied_from.as_deref().map(Path::new);
-        let is_copy = from.is_some_and(|from| same_folder(from, source.path()))
-            || shares_records(&journal, source);
-        if !is_copy {
-            return Err(Error::input(out, "holds another run; use a new folder"));
-        }
-    }
-    for task in source.contents.index.tasks() {
-        for sample in 0..task.samples() {
-            if let Some(output) = source.contents.history(&task.id, sample)?.output {
-                copy_files(&output, source.path(), out)?;
-            }
-        }
-    }
-    let contents = &source.contents;
-    replace_durably(&journal, |copy| {
-        io::copy(&mut File::open(&contents.path)?.take(contents.len), copy).map(drop)
-    })?;
-    Ok(lock)
-}
-
-/// Whether `journal` has only records that `source` begins with, as does a copy that was stopped
-/// before it could say where it came from. Either may end in a torn line.
-fn shares_records(journal: &Path, source: &RunFolder) -> bool {
-    let Ok(copy) = journal::Contents::scan(journal) else { return false };
-    let lines = |path: &Path| {
-        let file = File::open(path).ok()?;
-        Some(BufReader::new(file.take(copy.len)).split(b'\n').map_while(Result::ok))
-    };
-    lines(journal).zip(lines(&source.contents.path)).is_some_and(|(ours, theirs)| ours.eq(theirs))
-}
-
 fn absolute(path: &Path) -> Result<PathBuf, Error> {
     std::path::absolute(path).map_err(|error| Error::io(path, error))
-}
-
-fn same_folder(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 struct RescoreJob<T, V: Evaluator> {

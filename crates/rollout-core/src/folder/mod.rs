@@ -1,6 +1,7 @@
 //! The run folder: its layout, reading it, and the files that derive from its journal.
 
 mod atomic;
+mod copy;
 mod episode;
 mod info;
 mod lock;
@@ -13,6 +14,7 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::atomic::{replace_durably, sync_folder};
+pub(crate) use self::copy::{copy_run, same_folder};
 pub use self::episode::{EpisodeRecord, Outcome, RecordedOutput};
 pub(crate) use self::info::FORMAT;
 pub use self::info::{RunInfo, TaskInfo};
