@@ -1,5 +1,6 @@
 //! The handle through which an agent drives an episode.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -159,6 +160,7 @@ impl<'a> Session<'a> {
     fn advance(&mut self, turn: Turn, step: Step) {
         let stop = step.stop_after(&turn, self.turns() + 1 >= self.context.max_turns());
         self.stop = stop.or_else(|| self.context.clock.is_spent().then_some(Stop::TimeLimit));
+        self.context.replied.store(true, Relaxed);
         self.conversation.push(turn, step.into_observations());
     }
 
