@@ -110,3 +110,8 @@ pub fn print_totals(finished: &Finished, folder: &std::path::Path) {
     );
     println!("The run folder is {}", folder.display());
 }
+
+/// Keeps the README's example compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

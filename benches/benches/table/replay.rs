@@ -70,7 +70,7 @@ pub(crate) fn row() -> Result<Row> {
         ours: format!("{ours:.1} s"),
         beside: format!("SkillOpt {peer:.0} s; the scripts alone {bare:.1} s"),
         result: format!("{:.1}× faster; {:.2}× the scripts", peer / ours, ours / bare),
-        target: "10× faster, or 1.3× the scripts",
-        met: peer / ours >= 10.0 || ours / bare <= 1.3,
+        target: "8× faster; 10×, or 1.3× the scripts",
+        met: peer / ours >= 8.0 && (peer / ours >= 10.0 || ours / bare <= 1.3),
     })
 }
