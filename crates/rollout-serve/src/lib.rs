@@ -1,0 +1,1 @@
+//! Offers a benchmark to trainers on other machines.
