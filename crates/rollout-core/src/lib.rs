@@ -104,7 +104,7 @@ pub use self::benchmark::{
     Capability, Columns, Dataset, DatasetOf, Defaults, Env, Episode, Evaluator, GoldList, GoldOf,
     Grid, GridEntry, Help, Output, OutputOf, Parsed, Portable, Predictor, PromptOptions, Prompts,
     Score, Scoring, Seconds, Setup, Shard, SkillAccess, SkillFolder, Stage, Task, TaskOf, Toolbox,
-    WithTools, Wording, Workspace,
+    ValueKind, WithTools, Wording, Workspace,
 };
 pub use self::conversation::{
     Action, Conversation, Exchange, Finish, Image, Observation, Opening, Prices, Step, Stop,

@@ -92,10 +92,12 @@ impl Gaps {
     /// Finds the verdict's first wrong cell that stays wrong whatever the unknown cells turn out to
     /// be.
     pub(crate) fn certain_mistake<'a>(&self, verdict: &'a Verdict) -> Option<CellDiff<'a>> {
-        verdict.diff()?.wrong_cells().find(|cell| {
-            let sheet = self.sheets.iter().find(|sheet| sheet.name == cell.sheet);
-            !sheet.is_some_and(|sheet| sheet.covers(cell.address, cell.got.is_blank()))
-        })
+        verdict.diff()?.wrong_cells().find(|cell| !self.covers_cell(cell))
+    }
+
+    pub(crate) fn covers_cell(&self, cell: &CellDiff<'_>) -> bool {
+        let sheet = self.sheets.iter().find(|sheet| sheet.name == cell.sheet);
+        sheet.is_some_and(|sheet| sheet.covers(cell.address, cell.got.is_blank()))
     }
 
     /// Whether a cell's value is not known. `sheet` is its place among the key's sheets.

@@ -9,6 +9,8 @@ use crate::position::sheet_label;
 use crate::workbook::{CellAddress, CellRange, CellValue, MAX_ROW, SheetCells};
 
 const VALUE_CHARACTERS: usize = 60;
+/// With more array formulas than this, searching them is slower than just calculating.
+const MAX_ARRAYS: usize = 1000;
 
 /// Why a cell is wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,7 @@ impl CellDiff<'_> {
 
     /// The cell and both its values, in one line.
     pub(crate) fn describe(&self) -> String {
-        let [got, expected] = [self.got, self.expected].map(|value| value.shown(VALUE_CHARACTERS));
+        let [got, expected] = self.got.shown_beside(self.expected, VALUE_CHARACTERS);
         format!("{}: got {got}, expected {expected}", self.place())
     }
 }
@@ -154,8 +156,6 @@ impl Diff {
 
     /// The first wrong cell that no calculation could put right.
     pub(crate) fn settled_mistake(&self) -> Option<CellDiff<'_>> {
-        /// With more array formulas than this, searching them is slower than just calculating.
-        const MAX_ARRAYS: usize = 1000;
         let arrays =
             self.uncalculated().filter_map(|formula| Some((formula.sheet, formula.fills?)));
         let arrays: Vec<_> = arrays.take(MAX_ARRAYS).collect();
@@ -166,6 +166,23 @@ impl Diff {
             arrays.iter().any(|(sheet, range)| *sheet == cell.sheet && range.contains(cell.address))
         };
         self.wrong_cells().find(|cell| cell.uncalculated.is_none() && !filled(cell))
+    }
+
+    /// Tells whether a cell holds a formula with no value, or may be filled by one.
+    pub(crate) fn awaits_calculation(&self) -> impl Fn(&CellDiff<'_>) -> bool {
+        let sheets = self.expected.sheets.iter().zip(&self.got);
+        let arrays = sheets.flat_map(|(sheet, got)| {
+            got.formulas.iter().filter_map(|one| Some((&*sheet.name, one.fills?, one.spills)))
+        });
+        let arrays: Vec<_> = arrays.take(MAX_ARRAYS).collect();
+        move |cell| {
+            let fills = |&(sheet, range, spills): &(&str, CellRange, bool)| {
+                let (first, at) = (range.first(), cell.address);
+                let may_spill = spills && first.row() <= at.row() && first.column() <= at.column();
+                (range.contains(at) || (may_spill && cell.got.is_blank())) && sheet == cell.sheet
+            };
+            cell.uncalculated.is_some() || arrays.iter().any(fills)
+        }
     }
 
     fn ranges(&self) -> impl Iterator<Item = (&str, CellRange, &SheetCells, &SheetCells)> {

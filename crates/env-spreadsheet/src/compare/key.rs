@@ -147,27 +147,33 @@ impl AnswerKey {
     ///
     /// Only [`ScoreError::Io`].
     pub fn score(&self, prediction: impl AsRef<Path>) -> Result<Verdict, ScoreError> {
-        let finding = match self.compare(prediction.as_ref()) {
-            Ok(finding) => finding,
+        match self.compare(prediction.as_ref()) {
+            Ok(verdict) => Ok(verdict),
             Err(WorkbookError::Io(cause)) => {
-                return Err(ScoreError::Io { path: prediction.as_ref().to_owned(), cause });
+                Err(ScoreError::Io { path: prediction.as_ref().to_owned(), cause })
             }
-            Err(cause) => Finding::Unreadable(cause),
-        };
-        Ok(Verdict { expected: self.0.clone(), finding })
+            Err(cause) => Ok(self.verdict(Finding::Unreadable(cause))),
+        }
     }
 
-    fn compare(&self, prediction: &Path) -> Result<Finding, WorkbookError> {
+    fn verdict(&self, finding: Finding) -> Verdict {
+        Verdict { expected: self.0.clone(), finding, sheets: Vec::new() }
+    }
+
+    fn compare(&self, prediction: &Path) -> Result<Verdict, WorkbookError> {
         let mut budget = Budget::untrusted(self.0.memory);
         let workbook = Workbook::open_strict(prediction, &mut budget)?;
         if let Some(error) = &self.0.position_error {
-            return Ok(Finding::PositionUnreadable(error.clone()));
+            return Ok(self.verdict(Finding::PositionUnreadable(error.clone())));
         }
         let mut wanted = Vec::new();
         for sheet in &self.0.sheets {
             match sheet.find_in(&workbook) {
                 Some(found) => wanted.push(found),
-                None => return Ok(Finding::SheetMissing(sheet.name.clone())),
+                None => {
+                    let verdict = self.verdict(Finding::SheetMissing(sheet.name.clone()));
+                    return Ok(Verdict { sheets: workbook.into_sheets(), ..verdict });
+                }
             }
         }
         let got = workbook.read(&wanted, Purpose::Score, &mut budget)?;
@@ -175,7 +181,7 @@ impl AnswerKey {
         if diff.may_pass() {
             workbook.check_whole(&mut budget)?;
         }
-        Ok(Finding::Compared(diff))
+        Ok(self.verdict(Finding::Compared(diff)))
     }
 
     /// The verdict on cells that were not read from a file: one item for each scored sheet.
@@ -184,7 +190,7 @@ impl AnswerKey {
             Some(error) => Finding::PositionUnreadable(error.clone()),
             None => Finding::Compared(Diff::new(self.0.clone(), got)),
         };
-        Verdict { expected: self.0.clone(), finding }
+        self.verdict(finding)
     }
 
     /// The same key, but expecting these cells: one item for each scored sheet.

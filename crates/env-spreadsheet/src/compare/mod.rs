@@ -11,6 +11,7 @@ use std::path::Path;
 
 pub use diff::{CellDiff, Diff, Mismatch};
 pub use key::{AnswerKey, ScoreError};
+pub(crate) use report::missing_sheet;
 pub use verdict::{Finding, Verdict};
 
 use crate::{AnswerPosition, Protocol};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{CellDiff, Finding, Verdict};
 use crate::position::{list, sheet_label};
-use crate::workbook::{clip, one_line};
+use crate::workbook::{Sheet, clip, one_line};
 
 const MAX_CHARACTERS: usize = 12_000;
 /// Room for the line that says how much was left out.
@@ -12,13 +12,14 @@ const GAP_CHARACTERS: usize = 100;
 /// A cell's line has at least 24 characters, so this many cells always fill the report's tail.
 const TAIL_CELLS: usize = MAX_CHARACTERS / 24;
 const VALUE_CHARACTERS: usize = 100;
+const LISTED_SHEETS: usize = 30;
 
 pub(super) fn reason(verdict: &Verdict) -> String {
     match verdict.finding() {
         Finding::Unreadable(cause) => {
             one_line(&format!("the prediction cannot be read: {cause}"), 400)
         }
-        Finding::SheetMissing(name) => format!("the prediction has no sheet {}", sheet_label(name)),
+        Finding::SheetMissing(name) => missing_sheet(name, &verdict.sheets),
         Finding::PositionUnreadable(cause) => {
             format!(
                 "the {} protocol cannot read the answer position: {cause}",
@@ -33,6 +34,20 @@ pub(super) fn reason(verdict: &Verdict) -> String {
             }
         }
     }
+}
+
+/// Says that the prediction lacks a sheet, and which ones it has.
+pub(crate) fn missing_sheet(name: &str, sheets: &[Sheet]) -> String {
+    let label = |sheet: &Sheet| {
+        format!("{}{}", sheet_label(&sheet.name), if sheet.is_chart { " (a chart)" } else { "" })
+    };
+    let listed: Vec<_> = sheets.iter().take(LISTED_SHEETS).map(label).collect();
+    let has = match sheets.len() - listed.len() {
+        _ if listed.is_empty() => "none".to_owned(),
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    };
+    format!("the prediction has no sheet {}; it has {has}", sheet_label(name))
 }
 
 pub(super) fn cell_report(verdict: &Verdict) -> String {
@@ -82,14 +97,10 @@ pub(super) fn cell_report(verdict: &Verdict) -> String {
 }
 
 fn line(cell: &CellDiff<'_>) -> String {
-    let got = match cell.uncalculated {
-        Some(formula) => format!("={}", one_line(formula, VALUE_CHARACTERS)),
-        None => cell.got.shown(VALUE_CHARACTERS),
-    };
+    let [mut got, expected] = cell.got.shown_beside(cell.expected, VALUE_CHARACTERS);
+    if let Some(formula) = cell.uncalculated {
+        got = format!("={}", one_line(formula, VALUE_CHARACTERS));
+    }
     let result = cell.mismatch.map_or("right".to_owned(), |why| format!("wrong ({why})"));
-    format!(
-        "{}: got {got}, expected {}: {result}",
-        cell.place(),
-        cell.expected.shown(VALUE_CHARACTERS)
-    )
+    format!("{}: got {got}, expected {expected}: {result}", cell.place())
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::diff::Diff;
 use super::key::Expected;
 use super::{feedback, report};
-use crate::workbook::SheetCells;
+use crate::workbook::{Sheet, SheetCells};
 use crate::{Area, PositionError, Protocol, WorkbookError};
 
 /// What came of comparing a prediction with its gold.
@@ -28,6 +28,8 @@ pub enum Finding {
 pub struct Verdict {
     pub(super) expected: Arc<Expected>,
     pub(super) finding: Finding,
+    /// The prediction's sheets, if it lacks a scored one.
+    pub(super) sheets: Vec<Sheet>,
 }
 
 impl Verdict {

@@ -51,6 +51,7 @@ impl CaseKey {
             return Ok(Progress::Open { known: verdict, gaps, setting });
         };
         let mut judged = Judged::new(verdict, calculation).by(Provenance::builtin(setting));
+        judged.gaps = gaps;
         if !judged.passed() && detail == Detail::Verdict {
             judged.near_miss = self.gold.near_miss(&book).map_err(machine_fault)?;
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::SpreadsheetEvaluator;
 use super::keys::{self, CaseKey};
-use crate::calculate::{ENGINE_VERSION, NearMiss, UsedSetting};
+use crate::calculate::{ENGINE_VERSION, Gaps, NearMiss, UsedSetting};
 use crate::{AnswerKey, Diff, Engine, Protocol, RecalcError, Recalculator, Verdict};
 
 /// How much the caller needs to know about a workbook.
@@ -28,6 +28,8 @@ pub(crate) struct Judged {
     pub(crate) provenance: Option<Provenance>,
     /// The near miss, with a note for the failure reason.
     pub(crate) near_miss: Option<(NearMiss, String)>,
+    /// The cells that the built-in engine could not calculate.
+    pub(super) gaps: Gaps,
 }
 
 pub(crate) enum Calculation {
@@ -70,7 +72,7 @@ impl Provenance {
 
 impl Judged {
     pub(super) fn new(verdict: Verdict, calculation: Calculation) -> Self {
-        Self { verdict, calculation, provenance: None, near_miss: None }
+        Self { verdict, calculation, provenance: None, near_miss: None, gaps: Gaps::default() }
     }
 
     pub(super) fn by(self, provenance: Provenance) -> Self {

@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 
 pub(crate) use self::builtin::{Progress, machine_fault, unavailable};
 pub(crate) use self::case::Detail;
-pub(crate) use self::grids::{Grids, VALUE_CHARACTERS};
+pub(crate) use self::grids::{Grids, Shown, Standing, VALUE_CHARACTERS};
 pub(crate) use self::keys::CaseKey;
 use self::keys::CheckedKeys;
 use self::score::CaseResult;

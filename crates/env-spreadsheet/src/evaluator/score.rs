@@ -1,15 +1,14 @@
 //! From each case's result to a score, with its row, its verification text and its grids.
 
-use rollout_core::{Grid, GridEntry, Score};
+use rollout_core::{Grid, Score};
 use serde::Serialize;
 
 use super::case::{Calculation, Judged, Provenance};
-use super::{Grids, VALUE_CHARACTERS};
+use super::{Grids, Shown, Standing};
 use crate::calculate::NearMiss;
 use crate::output::Failure;
 use crate::task::Phase;
-use crate::workbook::{clip, one_line};
-use crate::{CellDiff, Diff};
+use crate::{Finding, Mismatch};
 
 pub(super) struct CaseResult {
     row: CaseRow,
@@ -54,7 +53,7 @@ impl CaseResult {
     }
 
     pub(super) fn judged(case: u32, judged: &Judged) -> Self {
-        let Judged { verdict, calculation, provenance, near_miss } = judged;
+        let Judged { verdict, calculation, provenance, near_miss, .. } = judged;
         let (mut reason, mut report) = (verdict.reason(), verdict.report());
         let mut notes = Vec::from_iter(near_miss.as_ref().map(|(_, note)| note));
         match calculation {
@@ -92,7 +91,7 @@ impl CaseResult {
                 provenance: provenance.clone(),
             },
             report,
-            grids: verdict.diff().map(|diff| grids(case, diff)).unwrap_or_default(),
+            grids: grids(case, judged),
         }
     }
 }
@@ -105,22 +104,33 @@ fn provenance_line(provenance: &Provenance) -> Option<String> {
     Some(format!("\nFormulas were calculated by {}{now}{convention}.", recalculated_with.as_ref()?))
 }
 
-fn grids(case: u32, diff: &Diff) -> Vec<Grid> {
-    let mut grids = Grids::new(format!("Case {case}, sheet"), diff.wrong_count());
-    diff.cells().for_each(|cell| grids.add(cell.sheet, cell.mismatch.is_some(), || entry(&cell)));
+fn grids(case: u32, judged: &Judged) -> Vec<Grid> {
+    let Judged { verdict, calculation, gaps, .. } = judged;
+    let not_right = verdict.diff().map_or(0, |diff| diff.wrong_count());
+    let mut grids = Grids::new(format!("Case {case}, sheet"), not_right);
+    if let Finding::SheetMissing(name) = verdict.finding() {
+        grids.set_problem(name, verdict.reason());
+    }
+    let Some(diff) = verdict.diff() else { return grids.finish() };
+    // Where calculating was left undone, a placeholder that happens to match says nothing either.
+    let is_undone = matches!(calculation, Calculation::Needless(_) | Calculation::Failed(_));
+    let awaits_calculation = diff.awaits_calculation();
+    for cell in diff.cells() {
+        let is_unknown = || awaits_calculation(&cell) || gaps.covers_cell(&cell);
+        let (standing, why) = match cell.mismatch {
+            why if (why.is_some() || is_undone) && is_unknown() => {
+                (Standing::Unknown, Some(Mismatch::FormulaWithoutValue))
+            }
+            None => (Standing::Right, None),
+            why => (Standing::Wrong, why),
+        };
+        grids.add(cell.sheet, standing, || {
+            let got = cell.uncalculated.map_or(Shown::Value(cell.got), Shown::Formula);
+            let why = || why.map(|why| why.to_string()).unwrap_or_default();
+            standing.entry(cell.address, [got, Shown::Value(cell.expected)], why)
+        });
+    }
     grids.finish()
-}
-
-fn entry(cell: &CellDiff<'_>) -> GridEntry {
-    let got = match cell.uncalculated {
-        Some(formula) => format!("={}", one_line(formula, VALUE_CHARACTERS)),
-        None => cell.got.to_string(),
-    };
-    let expected = cell.expected.to_string();
-    let [got, expected] = [&got, &expected].map(|text| clip(text, VALUE_CHARACTERS));
-    let mut entry = GridEntry::new(cell.address.row(), cell.address.column(), got, expected);
-    entry.mismatch = cell.mismatch.map(|why| why.to_string());
-    entry
 }
 
 pub(super) fn combine(cases: Vec<CaseResult>) -> Score {

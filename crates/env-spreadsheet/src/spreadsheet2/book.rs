@@ -37,6 +37,8 @@ pub(super) struct Book {
     places: Vec<Option<usize>>,
     names: Vec<String>,
     stored: Vec<SheetCells>,
+    /// All of the workbook's sheets, if it lacks one that was asked for.
+    pub(super) present: Vec<workbook::Sheet>,
     /// Empty unless the task compares colours.
     colours: Vec<FontColours>,
 }
@@ -62,7 +64,8 @@ impl Book {
                 },
             ))
         };
-        let places = names.iter().map(place).collect();
+        let places: Vec<_> = names.iter().map(place).collect();
+        let present = if places.contains(&None) { workbook.sheets().to_vec() } else { Vec::new() };
         let colours = match compare {
             Compare::ValuesAndColours => workbook.font_colours(&wanted, budget)?,
             _ => Vec::new(),
@@ -70,6 +73,7 @@ impl Book {
         Ok(Self {
             path: path.to_owned(),
             places,
+            present,
             names: wanted.iter().map(|(sheet, _)| sheet.name.clone()).collect(),
             stored: workbook.read(&wanted, Purpose::Survey, budget)?,
             colours,
@@ -143,11 +147,13 @@ impl<'a> Sheet<'a> {
         let value = self.values().value_at(at);
         let is_gap = |results: &Results| results.gaps.covers(self.place, at, value.is_blank());
         let is_known = !self.results.is_some_and(is_gap);
+        let formula = self.stored.formula_at(at);
         Cell {
             value: if is_known { value } else { self.stored.value_at(at) },
-            formula: self.stored.formula_at(at),
+            formula,
             colour: self.colours.map(|colours| colours.at(at)).unwrap_or_default(),
             is_known,
+            is_uncalculated: self.results.is_none() && formula.is_some_and(|one| !one.has_value),
         }
     }
 

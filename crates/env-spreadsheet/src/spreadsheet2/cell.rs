@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::CellValue;
-use crate::evaluator::VALUE_CHARACTERS;
-use crate::workbook::{Colour, Formula, one_line};
+use crate::evaluator::Shown;
+use crate::workbook::{Colour, Formula};
 
 const ERRORS: [&str; 7] = ["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#N/A", "#NUM!"];
 
@@ -26,6 +26,8 @@ pub(super) struct Cell<'a> {
     pub(super) colour: Colour,
     /// False if the engine could not calculate the value.
     pub(super) is_known: bool,
+    /// Whether its formula has no stored result, and nothing was to calculate one.
+    pub(super) is_uncalculated: bool,
 }
 
 /// What openpyxl reads without `data_only`. A formula comes without its `=`.
@@ -37,7 +39,13 @@ enum Contents<'a> {
 
 impl<'a> Cell<'a> {
     pub(super) fn empty(colour: Colour) -> Self {
-        Self { value: &CellValue::Empty, formula: None, colour, is_known: true }
+        Self {
+            value: &CellValue::Empty,
+            formula: None,
+            colour,
+            is_known: true,
+            is_uncalculated: false,
+        }
     }
 
     pub(super) fn is_filled(self) -> bool {
@@ -67,14 +75,17 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// The cell for a report, with whatever decides its comparison with `other`.
-    pub(super) fn shown(self, other: Self, compare: Compare) -> String {
-        let shows_formula = !self.is_known || self.is_judged_by_contents(other, compare);
-        let text = match self.formula.filter(|_| shows_formula) {
-            Some(formula) => format!("={}", one_line(&formula.text, VALUE_CHARACTERS)),
-            None => self.value.shown(VALUE_CHARACTERS),
-        };
-        if self.colour == other.colour { text } else { format!("{text} in colour {}", self.colour) }
+    /// Whether it has a value to compare with `other`, or needs none.
+    pub(super) fn is_comparable(self, other: Self, compare: Compare) -> bool {
+        (self.is_known && !self.is_uncalculated) || self.is_judged_by_contents(other, compare)
+    }
+
+    /// Its formula or its value, whichever decides its comparison with `other`.
+    pub(super) fn shown(self, other: Self, compare: Compare) -> Shown<'a> {
+        let shows_formula =
+            !self.is_comparable(other, compare) || self.is_judged_by_contents(other, compare);
+        let formula = self.formula.filter(|_| shows_formula);
+        formula.map_or(Shown::Value(self.value), |formula| Shown::Formula(&formula.text))
     }
 
     fn is_judged_by_contents(self, other: Self, compare: Compare) -> bool {

@@ -11,6 +11,7 @@ mod evaluator;
 mod key;
 mod predictions;
 mod score;
+mod shown;
 mod tally;
 mod task;
 

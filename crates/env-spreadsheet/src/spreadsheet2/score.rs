@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use rollout_core::{Fault, GridEntry, Score};
+use rollout_core::{Fault, Score};
 use serde_json::json;
 use xlsx_calc::StoredValues;
 
 use super::book::Book;
 use super::key::Key;
-use super::tally::{Count, Counts, Kind, Notable, Tally};
+use super::tally::{Count, Counts, Tally};
 use crate::calculate::Refusal;
-use crate::evaluator::{Grids, machine_fault, unavailable};
-use crate::position::sheet_label;
+use crate::evaluator::{Standing, machine_fault, unavailable};
 use crate::workbook::{Budget, Workbook, one_line};
 use crate::{Protocol, WorkbookError};
 
@@ -85,7 +84,7 @@ impl Key {
                 self.place(cell)
             )));
         }
-        Ok(self.report(&tally, excused))
+        Ok(self.report(&tally, excused, &output))
     }
 
     fn read_output(&self, path: &Path) -> Result<Book, WorkbookError> {
@@ -114,7 +113,7 @@ impl Key {
         }
     }
 
-    fn report(&self, tally: &Tally<'_>, excused: u64) -> Score {
+    fn report(&self, tally: &Tally<'_>, excused: u64, output: &Book) -> Score {
         let Counts { regression, modification } = tally.counts;
         let accuracies = tally.counts.accuracies(self);
         let summary = format!(
@@ -122,7 +121,11 @@ impl Key {
             modification.right, modification.all, regression.right, regression.all
         );
         let wrong = || tally.notable.iter().filter(|cell| !cell.is_right);
-        let first = wrong().next().map(|cell| format!(", first wrong {}", self.describe(cell)));
+        let first = wrong().find(|cell| self.standing(cell) == Standing::Wrong);
+        let first = first.or_else(|| wrong().next()).map(|cell| match cell.got {
+            Some(_) => format!(", first wrong {}", self.describe(cell)),
+            None => format!(", and {}", self.missing_sheet(cell.sheet, output)),
+        });
         let (score, verdict) = match accuracies == [1.0; 2] {
             true => (Score::pass(), "PASS"),
             false => (
@@ -140,38 +143,8 @@ impl Key {
         let unlisted = wrong().skip(LISTED_CELLS).count();
         lines.extend((unlisted > 0).then(|| format!("[and {unlisted} more wrong cells]")));
 
-        let mut grids = Grids::new("Sheet".to_owned(), wrong().count() as u64);
-        for cell in &tally.notable {
-            grids.add(&self.names[cell.sheet], !cell.is_right, || self.entry(cell));
-        }
         let score =
             with_accuracies(score, accuracies, tally.counts).with_verification(lines.join("\n"));
-        grids.finish().into_iter().fold(score, Score::with_grid)
-    }
-
-    fn entry(&self, cell: &Notable<'_>) -> GridEntry {
-        let got =
-            cell.got.map_or("(no such sheet)".into(), |got| got.shown(cell.expected, self.compare));
-        let expected = cell.expected.shown(cell.got.unwrap_or(cell.expected), self.compare);
-        let mut entry = GridEntry::new(cell.at.row(), cell.at.column(), got, expected);
-        let kind = match cell.kind {
-            Kind::Regression => "regression",
-            Kind::Modification => "modification",
-        };
-        entry.mismatch = (!cell.is_right).then(|| kind.to_owned());
-        entry
-    }
-
-    pub(super) fn place(&self, cell: &Notable<'_>) -> String {
-        format!("{}!{}", sheet_label(&self.names[cell.sheet]), cell.at)
-    }
-
-    fn describe(&self, cell: &Notable<'_>) -> String {
-        let GridEntry { got, expected, mismatch, .. } = self.entry(cell);
-        format!(
-            "{}: got {got}, expected {expected} ({})",
-            self.place(cell),
-            mismatch.unwrap_or_default()
-        )
+        self.grids(tally, output).into_iter().fold(score, Score::with_grid)
     }
 }

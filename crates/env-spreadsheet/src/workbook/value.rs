@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rollout_core::GridEntry;
+
 use super::dates;
 
 /// A cell's cached value, as openpyxl 3.1 reads it with `data_only=True`.
@@ -60,6 +62,17 @@ impl CellValue {
             Self::Text(text) => super::quoted(text, limit),
             Self::Error(text) => super::one_line(text, limit),
             other => other.to_string(),
+        }
+    }
+
+    /// Both values as [`shown`](Self::shown) gives them, but long texts are cut around the place
+    /// where they differ.
+    pub(crate) fn shown_beside(&self, other: &Self, limit: usize) -> [String; 2] {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => {
+                GridEntry::excerpts([a, b], limit).map(|text| format!("{text:?}"))
+            }
+            _ => [self, other].map(|value| value.shown(limit)),
         }
     }
 }

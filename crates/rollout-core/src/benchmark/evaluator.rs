@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Columns, Context, Fault, Output, Portable, TaskInfo};
+use crate::{Columns, Context, Fault, Grid, Output, Portable, TaskInfo};
 
 /// Scores outputs. It needs no agent, so a finished run can be scored again.
 #[async_trait]
@@ -149,50 +149,5 @@ impl Score {
         Err(Fault::task(
             "the evaluator gave a soft score outside 0 to 1, or a metric that is no number",
         ))
-    }
-}
-
-/// Values that were compared by row and column. Keep it to a few hundred entries, wrong ones first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Grid {
-    /// What was compared.
-    pub title: String,
-    /// The entries that are kept.
-    pub entries: Vec<GridEntry>,
-    /// How many more were compared.
-    pub omitted: u64,
-}
-
-impl Grid {
-    /// A grid of these entries, with `omitted` more left out.
-    pub fn new(title: impl Into<String>, entries: Vec<GridEntry>, omitted: u64) -> Self {
-        Self { title: title.into(), entries, omitted }
-    }
-}
-
-/// One compared value of a [`Grid`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct GridEntry {
-    /// Its row, from 1.
-    pub row: u32,
-    /// Its column, from 1.
-    pub column: u32,
-    /// The output's value.
-    pub got: String,
-    /// The gold's value.
-    pub expected: String,
-    /// Why they do not match; `None` if they do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mismatch: Option<String>,
-}
-
-impl GridEntry {
-    /// An entry that matches, unless `mismatch` is then set.
-    pub fn new(row: u32, column: u32, got: impl Into<String>, expected: impl Into<String>) -> Self {
-        Self { row, column, got: got.into(), expected: expected.into(), mismatch: None }
     }
 }

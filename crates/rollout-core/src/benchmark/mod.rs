@@ -6,6 +6,7 @@ mod dataset;
 mod definition;
 mod env;
 mod evaluator;
+mod grid;
 mod options;
 mod pointers;
 mod portable;
@@ -22,7 +23,8 @@ pub use self::definition::{
     Setup, TaskOf,
 };
 pub use self::env::{Capability, Defaults, Env, Episode, Workspace};
-pub use self::evaluator::{Evaluator, Grid, GridEntry, Score, Scoring};
+pub use self::evaluator::{Evaluator, Score, Scoring};
+pub use self::grid::{Grid, GridEntry, ValueKind};
 pub use self::options::{Affects, AnyPath, Parsed, Seconds};
 pub use self::portable::AsJson;
 pub use self::prompts::{PromptOptions, Prompts};

@@ -1,5 +1,5 @@
 use env_spreadsheet::{Engine, Protocol, Recalc, SpreadsheetEvaluator, SpreadsheetOutput};
-use rollout_core::{Evaluator, Fault, FaultKind, Score};
+use rollout_core::{Evaluator, Fault, FaultKind, Score, ValueKind};
 use rust_xlsxwriter::Worksheet;
 
 use super::support::*;
@@ -88,6 +88,59 @@ async fn a_grid_keeps_the_wrong_cells_of_a_large_range() {
     let wrong = &grid.entries[0];
     assert_eq!((wrong.row, &*wrong.got, &*wrong.expected), (1000, "0", "1000"));
     assert_eq!(wrong.mismatch.as_deref(), Some("value"));
+}
+
+#[tokio::test]
+async fn cells_that_were_never_calculated_are_unknown_and_not_wrong() {
+    let standings = |score: Score| -> Vec<_> {
+        let entries = score.grids[0].entries.iter();
+        entries.map(|one| (one.row, one.is_wrong(), one.is_unknown())).collect()
+    };
+    let beside_a_mistake = |formula: &'static str| {
+        move |sheet: &mut Worksheet| {
+            sheet.write_formula(0, 1, formula).unwrap().write(1, 1, 23).unwrap();
+        }
+    };
+    let settled = score(&without_engine(Protocol::Corrected), beside_a_mistake("=A1*2")).await;
+    assert_eq!(standings(settled.unwrap()), [(2, true, false), (1, false, true)]);
+    let builtin = SpreadsheetEvaluator::default();
+    let lacking = score(&builtin, beside_a_mistake("=_xlfn.STOCKHISTORY(A1)")).await;
+    assert_eq!(standings(lacking.unwrap()), [(2, true, false), (1, false, true)]);
+    let calculated = score(&builtin, beside_a_mistake("=A1*3")).await;
+    assert_eq!(standings(calculated.unwrap()), [(1, true, false), (2, true, false)]);
+    let filled = score(&without_engine(Protocol::Skillopt), array).await;
+    assert_eq!(standings(filled.unwrap()), [(1, false, true), (2, false, true)]);
+}
+
+#[tokio::test]
+async fn long_texts_are_cut_around_their_difference_and_keep_their_kinds() {
+    let bench = Bench::new(1);
+    let text = |end: &str| format!("{}{end}{}", "é".repeat(500), "z".repeat(500));
+    save(&bench.file("t", "1_t_answer.xlsx"), |sheet| {
+        sheet.write(0, 1, text("gold")).unwrap().write(1, 1, true).unwrap();
+    });
+    save(&bench.path("output.xlsx"), |sheet| {
+        sheet.write(0, 1, text("lead")).unwrap().write(1, 1, "TRUE").unwrap();
+    });
+    let output = SpreadsheetOutput::from_workbooks([(1, bench.path("output.xlsx"))]);
+    let dataset = bench.dataset();
+    let gold = dataset.iter().next().unwrap().1;
+    let score = SpreadsheetEvaluator::default().evaluate(&output, gold).await.unwrap();
+    let [long, boolean] = &score.grids[0].entries[..] else { panic!("{:?}", score.grids) };
+    for (shown, part) in [(&long.got, "éleadz"), (&long.expected, "égoldz")] {
+        assert!(shown.contains(part) && shown.chars().count() == 122, "{shown}");
+        assert_holds(&score.fail_reason, part);
+    }
+    assert_eq!(boolean.kinds, Some([ValueKind::Text, ValueKind::Boolean]));
+}
+
+#[tokio::test]
+async fn a_missing_sheet_is_told_with_those_that_there_are() {
+    let renamed = |sheet: &mut Worksheet| _ = sheet.set_name("Data ").unwrap();
+    let score = score(&SpreadsheetEvaluator::default(), renamed).await.unwrap();
+    let problem = "the prediction has no sheet 'Data'; it has 'Data '";
+    assert_eq!(score.fail_reason, format!("eval-mismatch: {problem}"));
+    assert_eq!(score.grids[0].problem.as_deref(), Some(problem));
 }
 
 #[tokio::test]
