@@ -94,6 +94,7 @@ mod scheduler;
 mod settings;
 pub mod stats;
 pub mod time;
+mod timestamp;
 
 pub use async_trait::async_trait;
 pub use tokio_util::sync::CancellationToken;
@@ -124,3 +125,4 @@ pub use self::retry::RetryPolicy;
 pub use self::run::{Ending, Finished, Grading, Progress, Run, RunEvent, RunOptions};
 pub use self::scheduler::{Context, Retake};
 pub use self::settings::{Mark, Settings};
+pub use self::timestamp::Timestamp;

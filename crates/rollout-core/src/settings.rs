@@ -11,6 +11,9 @@ use serde_json::Value;
 use crate::Digest;
 use crate::benchmark::wording::Sources;
 
+/// A skill folder's name is in the prompt, so it is part of the identity. A file's is only a note.
+pub(crate) const SKILL_NAME: &str = "skill_name";
+
 /// What a run records about its env and agent. Never put a key in it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use release_guard::Gold;
 use rollout_core::{
-    Benchmark, BoxedEnv, DatasetOf, Env, Error, RunInfo, Setup, WithTools, unblock,
+    Benchmark, BoxedEnv, DatasetOf, Env, Error, Grading, RunInfo, Setup, WithTools, unblock,
 };
 use serde_json::{Value, json};
 
-use crate::config::{GoldFeedback, TaskOptions, flags_of};
+use crate::config::{GoldFeedback, Label, TaskOptions, flags_of};
 use crate::{Config, Flag, Operation};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -98,6 +98,11 @@ impl<B: Benchmark> Configured<B> {
     pub(crate) async fn evaluator(&self) -> Result<B::Evaluator> {
         let setup = self.setup.clone();
         self.call(move |benchmark, options| benchmark.evaluator(options, &setup)).await
+    }
+
+    pub(crate) async fn grading(&self) -> Result<Grading<B::Evaluator>> {
+        let label = self.config.read::<Label>()?.label;
+        Ok(label.into_iter().fold(Grading::new(self.evaluator().await?), Grading::label))
     }
 
     /// A run records the env's name and is found again by it, so it must be the benchmark's.

@@ -25,13 +25,13 @@ impl<T> Job<T> {
     }
 
     pub(crate) fn grading<V: Evaluator, F, E: Into<Error> + 'static>(
-        evaluator: V,
+        grading: Grading<V>,
         start: impl FnOnce(Grading<V>) -> F + Send + 'static,
     ) -> Self
     where
         F: Future<Output = std::result::Result<T, E>> + Send + 'static,
     {
-        Self::new(|token, events| start(Grading::new(evaluator).cancel_on(token).on_event(events)))
+        Self::new(|token, events| start(grading.cancel_on(token).on_event(events)))
     }
 
     /// Does the work, or stops at once when `cancel` is cancelled. Each event goes to `reporter`,

@@ -57,7 +57,7 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         let read = move |it: &B, _: &_| Ok((it.predictions(&outputs, &dataset)?, dataset));
         let (output_of, dataset) = parts.call(read).await?;
         let (name, out) = (self.name().to_owned(), out.to_owned());
-        Ok(Job::grading(parts.evaluator().await?, |grading| async move {
+        Ok(Job::grading(parts.grading().await?, |grading| async move {
             grading.import(&name, dataset, output_of, &out).await
         }))
     }
@@ -65,14 +65,14 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
     async fn rescore(&self, run: &Path, data: &Path, out: &Path, config: Config) -> Result<Job> {
         let mut parts = Configured::new(&self.0, Operation::Rescore, &config, &[]).await?;
         parts.inherit(&RunInfo::read(run)?)?;
-        let (evaluator, run, out) = (parts.evaluator().await?, run.to_owned(), out.to_owned());
+        let (grading, run, out) = (parts.grading().await?, run.to_owned(), out.to_owned());
         if let Some(gold) = parts.gold(data).await? {
-            return Ok(Job::grading(evaluator, |grading| async move {
+            return Ok(Job::grading(grading, |grading| async move {
                 rejudge(&run, gold, grading, Some(&out)).await
             }));
         }
         let dataset = parts.dataset(data).await?;
-        Ok(Job::grading(evaluator, |it| async move { it.rescore(&run, dataset, Some(&out)).await }))
+        Ok(Job::grading(grading, |it| async move { it.rescore(&run, dataset, Some(&out)).await }))
     }
 
     async fn audit(&self, data: &Path, config: Config) -> Result<Vec<AuditedTask>> {
@@ -147,8 +147,8 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
                 "This release has no gold hash: the labels are matched by case id alone."
             );
         }
-        let (evaluator, out) = (parts.evaluator().await?, out.to_owned());
-        Ok(Job::grading(evaluator, |grading| async move { output.judge(gold, grading, out).await }))
+        let (grading, out) = (parts.grading().await?, out.to_owned());
+        Ok(Job::grading(grading, |grading| async move { output.judge(gold, grading, out).await }))
     }
 
     async fn node(&self, config: Config) -> Result<Node> {

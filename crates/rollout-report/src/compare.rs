@@ -68,6 +68,9 @@ pub struct Comparison {
 pub struct Side {
     /// Its folder, for display.
     pub(crate) folder: String,
+    /// Its label, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// Its mean `hard` over the paired tasks.
     pub hard: f64,
     /// Its mean `soft` over the paired tasks.
@@ -196,9 +199,16 @@ impl Comparison {
 }
 
 impl Side {
+    /// Its folder, after its label if it has one.
+    pub(crate) fn title(&self) -> String {
+        let Self { folder, label, .. } = self;
+        label.as_ref().map_or_else(|| folder.clone(), |label| format!("{label} ({folder})"))
+    }
+
     fn new<'a>(run: &RunFolder, tasks: impl ExactSizeIterator<Item = &'a Task> + Clone) -> Self {
         Self {
             folder: run.path().display().to_string(),
+            label: run.info().label.clone(),
             hard: mean(tasks.clone().map(Task::hard)),
             soft: mean(tasks.map(Task::soft)),
             marks: run.info().settings.marks.clone(),

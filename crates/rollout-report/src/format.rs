@@ -136,9 +136,13 @@ impl Report {
             .filter_map(|name| Some(fact(name, setting(info.settings.identity.get(name)?))));
         let protocol =
             info.scoring.as_ref().map_or("none: outputs are only collected".into(), rules);
-        let mut facts = vec![fact("benchmark", &info.benchmark)];
-        let skill = info.settings.identity.get("skill_name").map(|name| fact("skill", plain(name)));
+        let mut facts = Vec::from_iter(info.label.as_ref().map(|label| fact("label", label)));
+        facts.push(fact("benchmark", &info.benchmark));
+        let skill = info.skill_name().map(|name| fact("skill", name));
         facts.extend(chosen.chain(skill).chain([fact("protocol", protocol)]));
+        for (name, date) in [("started", &info.started_at), ("ended", &info.ended_at)] {
+            facts.extend(date.as_ref().map(|date| fact(name, date.to_string())));
+        }
         facts.extend(info.shard.map(|shard| fact("shard", shard.to_string())));
         facts.extend(self.scores.families.map(|count| {
             fact("families", format!("{} scored; intervals go by family", number(count)))

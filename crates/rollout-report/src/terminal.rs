@@ -156,7 +156,7 @@ impl Display for Comparison {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut text = Blocks::default();
         let (a, b) = (&self.a, &self.b);
-        let runs = vec![row!["A", a.folder], row!["B", b.folder], row!["paired", self.pairing()]];
+        let runs = vec![row!["A", a.title()], row!["B", b.title()], row!["paired", self.pairing()]];
         text.table(&[Align::Left], runs);
         text.caveats(self.caveats());
         let settings = self.settings.iter().map(|(name, change)| {

@@ -110,7 +110,7 @@ fn three_shards_merge_into_the_run_of_one_machine() {
         dir.rollout(&format!("{command} --shard {index}/3 --out s{index}")).exits(0);
     }
     dir.rollout("merge s2 s0 s1 --out merged").exits(0);
-    assert_eq!(dir.read("merged/results.jsonl"), dir.read("whole/results.jsonl"));
+    assert_eq!(dir.untimed_rows("merged"), dir.untimed_rows("whole"));
     assert_eq!(dir.json("merged/summary.json"), dir.json("whole/summary.json"));
     assert_eq!(dir.substance("merged"), dir.substance("whole"));
 

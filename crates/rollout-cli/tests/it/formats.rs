@@ -130,6 +130,16 @@ fn unfinished_runs_of_version_1_go_on_with_the_prompts_that_they_began_with() {
 }
 
 #[test]
+fn a_run_of_version_1_takes_a_label_and_gets_no_false_start_date() {
+    let (dir, server) = (version_1(), Server::start(solve));
+    let command = format!("run spreadsheet --data data --out unfinished/multi {MULTI} --label old");
+    dir.rollout(&format!("{command} {}", model(&server))).exits(0);
+    let info = dir.json("unfinished/multi/run.json");
+    assert_eq!(json!([info["label"], info["started_at"]]), json!(["old", null]));
+    assert!(info["ended_at"].is_string());
+}
+
+#[test]
 fn a_run_of_version_1_is_refused_for_what_its_user_has_changed_and_nothing_else() {
     let server = Server::start(solve);
     for (file, named, unnamed) in [

@@ -11,6 +11,7 @@ mod export;
 mod formats;
 mod formulas;
 mod isolation;
+mod labels;
 mod machine;
 mod officeqa;
 mod outages;

@@ -102,6 +102,13 @@ impl TestDir {
         json_lines(&self.read(&format!("{run}/results.jsonl")))
     }
 
+    /// The rows without their durations, in which no two runs agree.
+    pub(crate) fn untimed_rows(&self, run: &str) -> Vec<Value> {
+        let mut rows = self.rows(run);
+        rows.iter_mut().for_each(|row| row["duration_seconds"] = Value::Null);
+        rows
+    }
+
     /// One key of every row.
     pub(crate) fn column(&self, run: &str, key: &str) -> Value {
         self.rows(run).iter().map(|row| row[key].clone()).collect()

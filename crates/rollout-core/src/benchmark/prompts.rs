@@ -9,9 +9,10 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::benchmark::skill::warn_of_cited_files;
+use crate::benchmark::skill::{name_of_file, warn_of_cited_files};
 use crate::benchmark::wording::{Sources, Templates};
 use crate::input::read_text;
+use crate::settings::SKILL_NAME;
 use crate::{
     Context, Digest, Error, Fault, Settings, SkillAccess, SkillFolder, TaskId, Tool, Wording,
 };
@@ -20,6 +21,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct PromptOptions {
     skill: Option<String>,
+    skill_file_name: Option<String>,
     skill_folder: Option<Arc<SkillFolder>>,
     skill_access: SkillAccess,
     diagnostic: Option<String>,
@@ -36,14 +38,14 @@ impl PromptOptions {
     /// Adds Markdown to the system prompt.
     #[must_use]
     pub fn skill(self, text: impl AsRef<str>) -> Self {
-        Self { skill: tidy(text.as_ref()), skill_folder: None, ..self }
+        Self { skill: tidy(text.as_ref()), skill_file_name: None, skill_folder: None, ..self }
     }
 
     /// Adds a Markdown file to the system prompt.
     pub fn skill_file(self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let text = read_text(path.as_ref())?;
         warn_of_cited_files(path.as_ref(), &text);
-        Ok(self.skill(text))
+        Ok(Self { skill_file_name: name_of_file(path.as_ref()), ..self.skill(text) })
     }
 
     /// Adds a folder's `SKILL.md` to the system prompt, and its files to the working folder.
@@ -211,7 +213,9 @@ impl Prompts {
         settings.sources = self.kept_by_runs.then(|| self.sources.clone());
         match (&self.options.skill_folder, &self.options.skill) {
             (Some(folder), _) => settings.merged(folder.settings()),
-            (None, Some(skill)) => settings.with_text("skill", skill),
+            (None, Some(skill)) => settings
+                .with_text("skill", skill)
+                .with_note(SKILL_NAME, self.options.skill_file_name.clone()),
             (None, None) => settings,
         }
     }

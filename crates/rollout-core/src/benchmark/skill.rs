@@ -9,6 +9,7 @@ use std::path::{Component, Path};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::input::read_text;
+use crate::settings::SKILL_NAME;
 use crate::{Digest, Error, Settings};
 
 const MAIN_FILE: &str = "SKILL.md";
@@ -117,7 +118,7 @@ impl SkillFolder {
 
     /// Each file is a setting of its own, so that a refused resume names the one that changed.
     pub(super) fn settings(&self) -> Settings {
-        let named = Settings::new().with("skill_name", self.name.as_str());
+        let named = Settings::new().with(SKILL_NAME, self.name.as_str());
         self.files.iter().fold(named, |settings, (path, file)| {
             settings.with(&format!("skill/{path}"), format!("sha256:{}", file.digest))
         })
@@ -202,6 +203,14 @@ fn is_valid_name(name: &str) -> bool {
     name.chars().count() <= MAX_NAME_LEN
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}
+
+/// What reports call the skill in `file`. Every `SKILL.md` has that name, so it goes by its folder's.
+pub(super) fn name_of_file(file: &Path) -> Option<String> {
+    let whole = std::path::absolute(file).ok()?;
+    let is_main = whole.file_name()? == MAIN_FILE;
+    let name = if is_main { whole.parent()?.file_name() } else { whole.file_stem() };
+    Some(name?.to_string_lossy().into_owned())
 }
 
 /// Warns if `file`, which was given alone, is a `SKILL.md` whose `text` cites files beside it.

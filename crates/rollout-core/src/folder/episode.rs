@@ -75,7 +75,7 @@ pub struct EpisodeRecord {
     pub usage: Usage,
     /// The tokens of a judge's replies, which `usage` leaves out; `None` if no judge was asked.
     pub judge_usage: Option<Usage>,
-    /// The working time up to its last step.
+    /// The working time up to its output, or to its last step if it has none.
     pub working_time: Duration,
     /// The attempts before this one, oldest first, if attempts start afresh.
     pub earlier: Vec<EpisodeRecord>,

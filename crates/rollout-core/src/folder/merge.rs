@@ -17,7 +17,8 @@ const STAGING: &str = ".merging";
 ///
 /// It refuses runs that differ in identity, scoring or samples, and a set of shards with one
 /// missing. Episodes that a shard has not finished stay unscored, and a run of the whole dataset in
-/// `out` finishes them. A training ban or a mark on any run passes to the result.
+/// `out` finishes them. A training ban or a mark on any run passes to the result, and so does
+/// a label, unless the runs have different ones.
 pub fn merge(runs: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<Summary, Error> {
     let out = out.as_ref();
     let mut runs =
@@ -46,7 +47,6 @@ pub fn merge(runs: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<Summary
     let _ = fs::remove_dir_all(&staging);
 
     let contents = JournalReader::scan(&path)?;
-    folder::write_info(out, &info)?;
     folder::remove_transcripts(out, &contents);
     folder::derive_files(out, &contents)
 }
@@ -114,9 +114,13 @@ fn joint_info(runs: &[RunFolder]) -> Result<RunInfo, Error> {
         joint.settings.marks.extend(info.settings.marks.iter().cloned());
         joint.settings.add_versions_of(&info.settings);
         joint.prices = joint.prices.or(info.prices);
+        // A start that is unknown is the earliest, and leaves the whole's unknown.
+        joint.started_at = joint.started_at.min(info.started_at.clone());
         let path = run.path().canonicalize().map_err(|error| Error::io(run.path(), error))?;
         sources.push(path.to_string_lossy().into_owned());
     }
+    let labels: BTreeSet<_> = runs.iter().filter_map(|run| run.info().label.as_ref()).collect();
+    joint.label = labels.first().filter(|_| labels.len() == 1).map(|&label| label.clone());
     joint.copied_from = Some(sources.join(" + "));
     Ok(joint)
 }

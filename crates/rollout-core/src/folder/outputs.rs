@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::files::replace;
 use crate::journal::{StoredFile, StoredOutput};
-use crate::{Digest, Error, Fault, Output, Stop};
+use crate::{Digest, Error, Fault, Output, Stop, Timestamp};
 
 /// Copies any of the output's files that lie elsewhere into `folder`, and points it at the copies.
 pub(crate) fn store_output<O: Output>(
@@ -53,6 +53,8 @@ pub(crate) fn store_output<O: Output>(
         stop,
         value,
         well_formed: output.is_well_formed(),
+        at: Some(Timestamp::now()),
+        worked_ms: None,
         files,
         columns: output.columns(),
     })

@@ -20,9 +20,11 @@ pub(crate) fn write_info(run: &Path, info: &RunInfo) -> Result<(), Error> {
     write_json(&run.join(layout::RUN_INFO), info)
 }
 
-/// Writes the results, and any transcript that is missing. A run that only collects has none.
+/// Writes `run.json`, the results, and any transcript that is missing. A run that only collects
+/// has just the first.
 pub(crate) fn derive_files(run: &Path, contents: &JournalReader) -> Result<Summary, Error> {
     let info = info_of(contents)?;
+    write_info(run, info)?;
     let mut tally = Tally::default();
     let Some(scoring) = &info.scoring else { return Ok(tally.finish(info, None)) };
     let plan = contents.index.plan.as_ref();

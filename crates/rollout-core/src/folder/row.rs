@@ -56,6 +56,8 @@ pub(super) struct Row<'a> {
     stop: Option<Stop>,
     attempts: u32,
     n_turns: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration_seconds: Option<f64>,
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     judge_usage: Option<Usage>,
@@ -109,6 +111,9 @@ impl<'a> Row<'a> {
             stop: episode.stop,
             attempts: episode.attempts,
             n_turns: episode.conversation.exchanges.len(),
+            // A benchmark that had a key of this name before rows did keeps it.
+            duration_seconds: (episode.columns.get("duration_seconds").is_none())
+                .then_some(episode.working_time.as_millis() as f64 / 1000.0),
             usage: episode.usage,
             judge_usage: episode.judge_usage,
             metrics: score.map(|score| &score.metrics).filter(|metrics| !metrics.is_empty()),

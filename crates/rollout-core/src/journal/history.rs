@@ -93,7 +93,9 @@ impl History {
     }
 
     pub(crate) fn worked(&self) -> Duration {
-        self.turns.values().last().map_or(Duration::ZERO, |last| last.worked)
+        let at_output = self.output.as_ref().and_then(|output| output.worked_ms);
+        let at_last_step = self.turns.values().last().map(|last| last.worked);
+        at_output.map(Duration::from_millis).or(at_last_step).unwrap_or_default()
     }
 
     /// Moves the opening and the turns out.

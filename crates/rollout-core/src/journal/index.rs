@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::dead_end::DeadEnd;
 use super::line::Span;
 use super::{Effect, Plan, Record};
-use crate::{Digest, FaultKind, RunInfo, Scoring, TaskId, Usage};
+use crate::{Digest, FaultKind, RunInfo, Scoring, TaskId, Timestamp, Usage};
 
 pub(crate) const MAX_SAMPLES: u32 = 10_000;
 
@@ -18,6 +18,8 @@ pub(crate) struct Index {
     /// The scoring rules at the time of the last reply. Rescoring does not change them.
     pub(crate) original_scoring: Option<Scoring>,
     pub(crate) has_judge_replies: bool,
+    /// The time of the latest output. `info` is kept up to date with it.
+    ended_at: Option<Timestamp>,
     tasks: Vec<TaskEntry>,
     by_id: HashMap<TaskId, usize>,
     scorings: Vec<Scoring>,
@@ -154,7 +156,9 @@ impl Index {
                     let idle = self.tasks.iter_mut().filter(|task| !task.has_results());
                     idle.for_each(|task| task.slots.clear());
                 }
+                let ended_at = info.ended_at.clone();
                 self.info = Some(*info);
+                self.note_end(ended_at);
             }
             Record::Plan(plan) => self.plan = Some(plan),
             Record::Task(info) => {
@@ -187,6 +191,10 @@ impl Index {
                 }
                 None
             }
+            Effect::Output { at, .. } => {
+                self.note_end(at.clone());
+                None
+            }
             Effect::Scored { scoring, hard } => Some((self.intern(scoring), *hard)),
             _ => None,
         };
@@ -201,7 +209,7 @@ impl Index {
         match effect {
             Effect::Progress | Effect::Judged => {}
             Effect::Turn { dead_end, .. } => (slot.replied, slot.dead_end) = (true, dead_end),
-            Effect::Output { well_formed, stop } => {
+            Effect::Output { well_formed, stop, .. } => {
                 slot.dead_end = DeadEnd::at(stop, slot.dead_end);
                 (slot.output, slot.scored) = (Some(well_formed), None)
             }
@@ -214,6 +222,13 @@ impl Index {
             Effect::Restarted => {
                 (slot.output, slot.scored, slot.restarts) = (None, None, slot.restarts + 1)
             }
+        }
+    }
+
+    fn note_end(&mut self, at: Option<Timestamp>) {
+        self.ended_at = self.ended_at.take().max(at);
+        if let Some(info) = &mut self.info {
+            info.ended_at.clone_from(&self.ended_at);
         }
     }
 

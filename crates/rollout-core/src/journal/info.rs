@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Columns, Digest, Prices, Scoring, Settings, Shard, Task, TaskId, Wording};
+use crate::settings::SKILL_NAME;
+use crate::{Columns, Digest, Prices, Scoring, Settings, Shard, Task, TaskId, Timestamp, Wording};
 
 /// The version of the run folder's format.
 pub(crate) const FORMAT: u32 = 1;
@@ -17,6 +18,15 @@ pub struct RunInfo {
     pub rollout_version: String,
     /// The env's name.
     pub benchmark: String,
+    /// The name that its user gave it, for reports. It is no part of the identity.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// When it was begun; `None` if the first release began it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Timestamp>,
+    /// When its latest episode ended. Scoring it again does not change this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
     /// One hash of the settings that change answers.
     pub identity: Digest,
     /// The settings of the env, the agent and the episodes.
@@ -56,6 +66,9 @@ impl RunInfo {
             format: FORMAT,
             rollout_version: env!("CARGO_PKG_VERSION").to_owned(),
             benchmark: benchmark.to_owned(),
+            label: None,
+            started_at: Some(Timestamp::now()),
+            ended_at: None,
             identity: settings.digest(),
             settings,
             scoring,
@@ -68,6 +81,18 @@ impl RunInfo {
             wording: None,
             keeps_hidden_settings: true,
         }
+    }
+
+    /// The name of its skill's folder or file; `None` without a skill, or for one given as text.
+    pub fn skill_name(&self) -> Option<&str> {
+        let Settings { identity, notes, .. } = &self.settings;
+        identity.get(SKILL_NAME).or(notes.get(SKILL_NAME))?.as_str()
+    }
+
+    /// Takes the label that was `given`, or else the `earlier` one. A blank one means none.
+    pub(crate) fn relabel(&mut self, given: Option<String>, earlier: Option<&String>) {
+        let label = given.as_ref().or(earlier).map(|label| label.trim());
+        self.label = label.filter(|label| !label.is_empty()).map(str::to_owned);
     }
 }
 

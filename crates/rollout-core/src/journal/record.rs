@@ -10,7 +10,7 @@ use super::Index;
 use super::dead_end::DeadEnd;
 use crate::{
     Columns, Digest, Fault, FaultKind, Opening, RunInfo, Score, Scoring, Stage, Step, Stop, TaskId,
-    TaskInfo, Turn, Usage,
+    TaskInfo, Timestamp, Turn, Usage,
 };
 
 /// One line of the journal. It is generic so that a borrowed event can be written without a copy.
@@ -90,6 +90,12 @@ pub(crate) struct StoredOutput {
     pub(crate) stop: Stop,
     pub(crate) value: Value,
     pub(crate) well_formed: bool,
+    /// When the episode ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) at: Option<Timestamp>,
+    /// Its working time by then; `None` for an output that was made elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) worked_ms: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) files: Vec<StoredFile>,
     #[serde(default, skip_serializing_if = "Columns::is_empty")]
@@ -125,7 +131,7 @@ pub(crate) struct Failure {
 pub(crate) enum Effect {
     Progress,
     Turn { spent: Usage, estimated: bool, dead_end: Option<DeadEnd> },
-    Output { well_formed: bool, stop: Stop },
+    Output { well_formed: bool, stop: Stop, at: Option<Timestamp> },
     Judged,
     Scored { scoring: Scoring, hard: bool },
     Failed(FaultKind),
@@ -155,8 +161,8 @@ impl Event {
                 estimated: turn.usage.is_none(),
                 dead_end: DeadEnd::after(turn),
             },
-            Self::Output(output) => {
-                Effect::Output { well_formed: output.well_formed, stop: output.stop }
+            Self::Output(StoredOutput { well_formed, stop, at, .. }) => {
+                Effect::Output { well_formed: *well_formed, stop: *stop, at: at.clone() }
             }
             Self::Judged(_) => Effect::Judged,
             Self::Scored { scoring, score } => {

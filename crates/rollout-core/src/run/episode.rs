@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::folder::{load_output, store_output};
-use crate::journal::{Event, Failure, History};
+use crate::journal::{Event, Failure, History, StoredOutput};
 use crate::scheduler::Work;
 use crate::{
     Agent, Context, Env, EpisodeDriver, Fault, Output, Portable, Stage, Stop, Task, blocking,
@@ -45,6 +45,7 @@ impl<E: Env> EpisodeRunner<E> {
         let seed = self.seed.map(|seed| seed.wrapping_add(u64::from(work.sample()) + restarts));
         let context = Context::within(work.traffic(), self.max_turns, self.working_time, seed)
             .with_wording(work.wording());
+        let clock = context.clock.clone();
         let started = EpisodeDriver::start_within(&self.env, task, context, work.hang_limit());
         let mut episode = started.await.map_err(at(Stage::Setup))?;
         episode.resume(work.recorder.clone(), history).await.map_err(at(Stage::Agent))?;
@@ -56,7 +57,8 @@ impl<E: Env> EpisodeRunner<E> {
         };
         let output = episode.finish(&folder).await.map_err(at(Stage::Finish))?;
         let stop = episode.stop().unwrap_or(Stop::GaveUp);
-        record_output(output, stop, folder, work).await.map_err(at(Stage::Finish))
+        let recorded = record_output(output, stop, Some(clock.worked()), folder, work);
+        recorded.await.map_err(at(Stage::Finish))
     }
 }
 
@@ -68,6 +70,7 @@ pub(crate) fn failure(task: &impl Task, stage: Stage, fault: Fault) -> Failure {
 pub(crate) async fn record_output<O: Output>(
     mut output: O,
     stop: Stop,
+    worked: Option<Duration>,
     folder: PathBuf,
     work: &Work,
 ) -> Result<O, Fault> {
@@ -75,7 +78,8 @@ pub(crate) async fn record_output<O: Output>(
     let store =
         move || store_output(&mut output, stop, &run, &folder).map(|stored| (output, stored));
     let (output, stored) = if has_files { blocking(store).await? } else { store()? };
-    work.recorder.note(Event::Output(stored));
+    let worked_ms = worked.map(|time| time.as_millis() as u64);
+    work.recorder.note(Event::Output(StoredOutput { worked_ms, ..stored }));
     Ok(output)
 }
 

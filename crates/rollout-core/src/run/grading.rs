@@ -28,6 +28,7 @@ pub struct Grading<V> {
     evaluator: V,
     controls: Controls,
     gold_source: Option<String>,
+    label: Option<String>,
 }
 
 /// What a task's output is scored against.
@@ -53,12 +54,18 @@ impl<V: Evaluator> Grading<V> {
             evaluator,
             controls: Controls { concurrency: Some(cores.max(4) * 4), ..Controls::default() },
             gold_source: None,
+            label: None,
         }
     }
 
     /// Notes where a [`judge`](Self::judge)'s gold came from, so that the run can be scored again.
     pub fn gold_source(self, path: &Path) -> Self {
         Self { gold_source: Some(recorded_path(path)), ..self }
+    }
+
+    /// Gives the scored run a [label](crate::RunOptions::label), in place of any that it has.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
     }
 
     /// Sets the most episodes being scored at once; by default four for each core, and 16 or more.
@@ -126,9 +133,10 @@ impl<V: Evaluator> Grading<V> {
         output_of: impl Fn(&T) -> V::Output + Send + 'static,
         out: &Path,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls, .. } = self;
+        let Self { evaluator, controls, label, .. } = self;
         let settings = Settings::new().with("agent", "none: the outputs were made elsewhere");
         let info = RunInfo::new(benchmark, settings, Some(evaluator.scoring())).over(&dataset)?;
+        let info = RunInfo { label, ..info };
         let folder = absolute(out)?;
         schedule(controls, move || {
             let tasks = dataset.ids();
@@ -151,7 +159,7 @@ impl<V: Evaluator> Grading<V> {
         data: Option<String>,
         out: Option<&Path>,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls, gold_source } = self;
+        let Self { evaluator, controls, gold_source, label } = self;
         let (run, out) = (absolute(run)?, out.map(absolute).transpose()?);
         schedule(controls, move || {
             // Refuses a folder that is no run before a lock file is made in it.
@@ -169,6 +177,7 @@ impl<V: Evaluator> Grading<V> {
             }
             let references = references_for(&source, &mut known)?;
             let mut info = RunInfo { scoring: Some(evaluator.scoring()), ..source.info().clone() };
+            info.relabel(label, source.info().label.as_ref());
             source.contents.index.warn_of_new_rules(&info);
             if has_retried_failures(&source)? {
                 info.settings.marks.insert(Mark::RETRIED_FAILURES);
@@ -272,7 +281,7 @@ impl<T: Task, V: Evaluator> Job for ImportJob<T, V> {
         let entry = &self.dataset.entries[work.task()];
         let score = async {
             let output = self.outputs[work.task()].clone();
-            let output = record_output(output, Stop::Done, work.folder.clone(), work).await?;
+            let output = record_output(output, Stop::Done, None, work.folder.clone(), work).await?;
             grade(&self.evaluator, &output, &entry.gold, work).await
         };
         score.await.map_err(|fault| failure(&entry.task, Stage::Evaluate, fault))

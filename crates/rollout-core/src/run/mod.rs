@@ -113,6 +113,7 @@ impl<E: Env> Run<E> {
             .with("collects", scoring.is_none().then_some(true));
         let settings = Settings::of_parts([env, runner.agent.settings(), options.settings], limits);
         let info = RunInfo {
+            label: options.label,
             training_prohibited: options.training_prohibited,
             prices: options.controls.caps.prices,
             ..RunInfo::new(runner.env.name(), settings, scoring).over(&dataset)?

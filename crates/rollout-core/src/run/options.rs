@@ -15,6 +15,7 @@ use crate::{Error, Prices, RetryPolicy, RunEvent, Settings};
 #[must_use]
 pub struct RunOptions {
     pub(crate) folder: PathBuf,
+    pub(crate) label: Option<String>,
     pub(crate) samples: u32,
     pub(crate) seed: Option<u64>,
     pub(crate) max_turns: Option<u32>,
@@ -30,6 +31,7 @@ impl RunOptions {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
+            label: None,
             samples: 1,
             seed: None,
             max_turns: None,
@@ -38,6 +40,12 @@ impl RunOptions {
             training_prohibited: false,
             controls: Controls::default(),
         }
+    }
+
+    /// Names the run in reports. A resume may change the label; without one it keeps the run's,
+    /// and with an empty one it removes that.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
     }
 
     /// Sets how many independent episodes each task gets: from 1, the default, to 10,000.

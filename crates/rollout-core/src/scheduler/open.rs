@@ -28,7 +28,13 @@ pub(crate) fn open_run(
     let index = &journal.contents.index;
     let refuse = |differences| Err(Error::DifferentRun { folder: folder.to_owned(), differences });
 
+    let label = info.label.take();
+    info.relabel(label, index.info.as_ref().and_then(|was| was.label.as_ref()));
+    if index.tasks().iter().any(|task| task.has_results()) {
+        info.started_at = index.info.as_ref().and_then(|was| was.started_at.clone());
+    }
     if let Some(was) = &index.info {
+        info.ended_at.clone_from(&was.ended_at);
         // A run with no results may change its settings, so a mistyped model spoils no folder.
         let mut differences = was.settings.differences(&info.settings);
         // Each file of a skill folder is a setting, so there can be hundreds.

@@ -142,7 +142,12 @@ async fn merged_shards_equal_one_run() {
     for _again in 0..2 {
         assert_eq!(merge(&["2", "0", "1"].map(at), at("merged")).unwrap(), whole);
     }
-    assert_eq!(rows(&at("merged")), rows(&at("whole")));
+    let untimed = |run| {
+        let mut rows = rows(&at(run));
+        rows.iter_mut().for_each(|row| row["duration_seconds"] = json!(null));
+        rows
+    };
+    assert_eq!(untimed("merged"), untimed("whole"));
     assert_eq!(substance(&at("merged")), substance(&at("whole")));
     run(&player, options(&at("merged")), 8).await.unwrap();
     assert_eq!(player.asked().len(), 48);

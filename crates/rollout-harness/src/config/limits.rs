@@ -12,6 +12,13 @@ use serde::Deserialize;
 use super::{AgentOptions, Config};
 
 #[derive(Deserialize, JsonSchema)]
+pub(crate) struct Label {
+    /// A name for the run in reports and tables; it may be changed later
+    #[schemars(title = "TEXT")]
+    pub(crate) label: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct TurnLimit {
     /// The most replies in an episode [default: by mode]
     pub(crate) max_turns: Option<NonZeroU32>,
@@ -50,6 +57,7 @@ impl ScheduleOptions {
 
         let mut run = RunOptions::new(out)
             .retry(attempts.fold(RetryPolicy::default(), RetryPolicy::with_episode_attempts));
+        run = config.read::<Label>()?.label.into_iter().fold(run, RunOptions::label);
         run = own.samples.map(u32::from).into_iter().fold(run, RunOptions::samples);
         run = own.seed.into_iter().fold(run, RunOptions::seed);
         run = own.concurrency.map(usize::from).into_iter().fold(run, RunOptions::concurrency);

@@ -21,7 +21,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::agent::AgentOptions;
 pub use self::flag::{Flag, ValueKind};
-pub(crate) use self::limits::{ReleaseOptions, ScheduleOptions, TurnLimit};
+pub(crate) use self::limits::{Label, ReleaseOptions, ScheduleOptions, TurnLimit};
 pub use self::operation::Operation;
 pub(crate) use self::operation::flags_of;
 pub(crate) use self::setup::GoldFeedback;

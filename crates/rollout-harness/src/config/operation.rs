@@ -6,7 +6,7 @@ use rollout_core::{Affects, Benchmark};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::limits::{Caps, ReleaseOptions, ScheduleOptions, TurnLimit};
+use super::limits::{Caps, Label, ReleaseOptions, ScheduleOptions, TurnLimit};
 use super::setup::{GoldFeedback, PromptFiles, SandboxOptions};
 use super::{AgentOptions, Flag, TaskOptions};
 
@@ -59,6 +59,7 @@ pub(crate) fn flags_of<B: Benchmark>(benchmark: &B, operation: Operation) -> Vec
     });
     let has_feedback = has_env && operation != Node && benchmark.gold_feedback().is_some();
     let groups = [
+        ("Reports", group::<Label>(matches!(operation, Run | Score | Rescore | Judge))),
         ("Benchmark", episodes),
         ("Benchmark", group::<GoldFeedback>(has_feedback)),
         ("Scoring", scoring),

@@ -96,6 +96,7 @@ class RunOptions(ModelOptions, total=False):
     agent: Literal["chat", "codex", "claude"] | None
     agent_program: StrPath | None
     agent_timeout: float | None
+    label: str | None
     samples: int | None
     seed: int | None
     concurrency: int | None

@@ -113,8 +113,22 @@ class RunResult:
         return self.summary.unscored == 0
 
     def rows(self) -> Iterator[Row]:
-        """Reads one row for each planned episode, in dataset order."""
-        return read_rows(self.folder)
+        """Reads one row for each planned episode, in dataset order.
+
+        Two rows are equal if they differ in nothing but `duration_seconds`.
+        """
+        return map(_TimedRow, read_rows(self.folder))
+
+
+class _TimedRow(Row):
+    """Programs compare the rows of two runs, and no two runs take the same time."""
+
+    def __eq__(self, other: object) -> bool:
+        untimed = {"duration_seconds": None}
+        return isinstance(other, dict) and {**self, **untimed} == {**other, **untimed}
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
 
 def read_rows(folder: Path) -> Iterator[Row]:
