@@ -5,12 +5,13 @@ use std::path::Path;
 use async_trait::async_trait;
 use rollout_core::{
     AddGoldFeedback, Affects, AnyPath, AuditEntry, AuditedTask, Benchmark, Error, Help, Parsed,
-    Predictor, RunInfo, Seconds, Setup, unblock,
+    Predictor, RunInfo, Score, Seconds, Setup, unblock,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::evaluator::metrics::dense_reward;
 use crate::{
     AuditFinding, Engine, GoldFeedback, Mode, Predictions, Protocol, Recalc, SpreadsheetDataset,
     SpreadsheetEnv, SpreadsheetEnvBuilder, SpreadsheetEvaluator, TaskAudit,
@@ -174,6 +175,10 @@ impl Benchmark for SpreadsheetBench {
 
     fn gold_feedback(&self) -> Option<AddGoldFeedback<Self>> {
         Some(|env, evaluator, dataset| Ok(Box::new(GoldFeedback::new(env, evaluator, dataset)?)))
+    }
+
+    fn dense_reward(&self) -> Option<fn(&Score) -> f64> {
+        Some(dense_reward)
     }
 
     fn runs_remotely(&self) -> bool {

@@ -68,6 +68,10 @@ impl CaseGold {
         &self.files().gold
     }
 
+    pub(crate) fn input(&self) -> Option<&Path> {
+        self.files().input.as_deref()
+    }
+
     /// The key with the values that gold stores.
     pub(crate) fn stored_key(&self) -> &AnswerKey {
         &self.files().key
@@ -75,7 +79,7 @@ impl CaseGold {
 
     /// The case's gold and input workbooks.
     pub(super) fn own_files(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(self.path()).chain(self.files().input.as_deref())
+        std::iter::once(self.path()).chain(self.input())
     }
 
     /// Calculates a workbook as Excel would on opening it.

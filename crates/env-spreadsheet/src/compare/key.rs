@@ -193,6 +193,24 @@ impl AnswerKey {
         self.verdict(finding)
     }
 
+    /// Reads those of the scored sheets that a workbook has, and gives a key for them alone.
+    pub(crate) fn read_part(&self, path: &Path) -> Result<(Self, Vec<SheetCells>), WorkbookError> {
+        let mut budget = Budget::untrusted(self.0.memory);
+        let workbook = Workbook::open(path, &mut budget)?;
+        let found: Vec<_> = self.0.sheets.iter().filter_map(|own| own.find_in(&workbook)).collect();
+        let part = found.iter().map(|(sheet, ranges)| (sheet.name.clone(), ranges.to_vec()));
+        Ok((Self::of_ranges(part), workbook.read(&found, Purpose::Score, &mut budget)?))
+    }
+
+    /// The verdict on the cells of a [part](Self::read_part), as if the other sheets were empty.
+    pub(crate) fn verdict_on_part(&self, part: &Self, got: Vec<SheetCells>) -> Verdict {
+        let mut got = part.0.sheets.iter().zip(got).peekable();
+        let of_sheet = |sheet: &ExpectedSheet| {
+            got.next_if(|(of, _)| of.name == sheet.name).map(|(_, cells)| cells).unwrap_or_default()
+        };
+        self.verdict_on(self.0.sheets.iter().map(of_sheet).collect())
+    }
+
     /// The same key, but expecting these cells: one item for each scored sheet.
     pub(crate) fn with_cells(&self, cells: Vec<SheetCells>) -> Self {
         let held: usize = cells.iter().map(|sheet| size_of_val(&sheet.cells[..])).sum();

@@ -4,6 +4,7 @@ mod builtin;
 mod case;
 mod grids;
 mod keys;
+pub(crate) mod metrics;
 mod score;
 
 use std::path::Path;
@@ -146,8 +147,9 @@ impl Evaluator for SpreadsheetEvaluator {
             Some(keys) => keys,
             None => self.read_keys(gold).await?,
         };
-        let mut cases = Vec::new();
+        let (mut cases, mut measured) = (Vec::new(), Vec::new());
         for (file, key) in gold.workbooks.iter().zip(keys) {
+            let mut workbook = None;
             let result = match output.produced(file.case) {
                 Some(Produced::Workbook(path)) => {
                     let judged = self.judge(&key, path, Detail::Verdict).await?;
@@ -164,7 +166,10 @@ impl Evaluator for SpreadsheetEvaluator {
                     // Formatting the result visits every scored cell, so it runs off the async
                     // threads.
                     let case = file.case;
-                    self.cores.run(move || Ok(CaseResult::judged(case, &judged))).await?
+                    let format = move || Ok((CaseResult::judged(case, &judged), judged));
+                    let (result, judged) = self.cores.run(format).await?;
+                    workbook = Some((path.clone(), judged));
+                    result
                 }
                 Some(Produced::Failure(failure)) => CaseResult::failed(file.case, failure),
                 None => {
@@ -173,7 +178,9 @@ impl Evaluator for SpreadsheetEvaluator {
                 }
             };
             cases.push(result);
+            measured.push(metrics::Case { key, output: workbook });
         }
-        Ok(score::combine(cases))
+        let (score, calculates) = (score::combine(cases), self.calculating_engine().is_some());
+        self.cores.run(move || metrics::add(score, &measured, calculates)).await
     }
 }

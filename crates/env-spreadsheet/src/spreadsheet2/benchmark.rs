@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use rollout_core::{
-    Affects, AuditedTask, Benchmark, Error, Help, Parsed, Predictor, RunInfo, Setup,
+    Affects, AuditedTask, Benchmark, Error, Help, Parsed, Predictor, RunInfo, Score, Setup,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{NAME, Spreadsheet2Env, Spreadsheet2Evaluator, Tasks, audit, dataset, predictions};
 use crate::benchmark::build_env;
+use crate::evaluator::metrics::dense_reward;
 use crate::{Protocol, Recalc, SpreadsheetBench, SpreadsheetEnv, SpreadsheetOptions};
 
 /// SpreadsheetBench 2, for a registry of benchmarks. Its name is `spreadsheet2`.
@@ -103,6 +104,10 @@ impl Benchmark for SpreadsheetBench2 {
         (first.protocol, first.recalc) = (options.protocol, options.recalc);
         SpreadsheetBench.inherit(&mut first, run);
         (options.protocol, options.recalc) = (first.protocol, first.recalc);
+    }
+
+    fn dense_reward(&self) -> Option<fn(&Score) -> f64> {
+        Some(dense_reward)
     }
 
     fn runs_remotely(&self) -> bool {

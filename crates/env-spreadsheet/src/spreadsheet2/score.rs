@@ -8,8 +8,9 @@ use xlsx_calc::StoredValues;
 
 use super::book::Book;
 use super::key::Key;
-use super::tally::{Count, Counts, Tally};
+use super::tally::{Counts, Tally};
 use crate::calculate::Refusal;
+use crate::evaluator::metrics::{CELLS_FIXED, CELLS_KEPT, Count, RAN};
 use crate::evaluator::{Standing, machine_fault, unavailable};
 use crate::workbook::{Budget, Workbook, one_line};
 use crate::{Protocol, WorkbookError};
@@ -21,11 +22,20 @@ const LISTED_CELLS: usize = 50;
 pub(super) fn failure(reason: impl AsRef<str>) -> Score {
     let reason = one_line(reason.as_ref(), 500);
     let score = Score::fail(&reason).with_verification(format!("FAIL: {reason}"));
-    with_accuracies(score, [0.0; 2], Counts::default())
+    with_progress(with_accuracies(score, [0.0; 2], Counts::default()), [0.0; 3])
 }
 
 pub(super) fn mismatch(cause: impl std::fmt::Display) -> Score {
     failure(format!("eval-mismatch: {cause}"))
+}
+
+/// The score of a workbook that could be read, but not calculated.
+fn incalculable(cause: impl std::fmt::Display) -> Score {
+    mismatch(cause).with_metric(RAN, 1.0)
+}
+
+fn with_progress(score: Score, [ran, fixed, kept]: [f64; 3]) -> Score {
+    score.with_metric(RAN, ran).with_metric(CELLS_FIXED, fixed).with_metric(CELLS_KEPT, kept)
 }
 
 fn with_accuracies(score: Score, [regression, modification]: [f64; 2], counts: Counts) -> Score {
@@ -61,7 +71,7 @@ impl Key {
         let results = match is_calculated.then(calculate) {
             None => None,
             Some(Ok((results, None))) => Some(results),
-            Some(Ok((_, Some(invalid)))) => return Ok(mismatch(invalid)),
+            Some(Ok((_, Some(invalid)))) => return Ok(incalculable(invalid)),
             Some(Err(refusal)) => return self.refused(refusal),
         };
         let mut tally = Tally::of(self, |sheet| output.sheet(sheet, results.as_ref()));
@@ -109,7 +119,7 @@ impl Key {
         let cause = format!("the workbook cannot be calculated: {refusal}");
         match self.files.refused_likewise(&refusal).map_err(machine_fault)? {
             Some(own) => Err(unavailable(format!("{cause}; nor can {}", own.display()))),
-            None => Ok(mismatch(cause)),
+            None => Ok(incalculable(cause)),
         }
     }
 
@@ -145,6 +155,9 @@ impl Key {
 
         let score =
             with_accuracies(score, accuracies, tally.counts).with_verification(lines.join("\n"));
+        let (fixed, kept) =
+            (modification.share().unwrap_or(0.0), regression.share().unwrap_or(1.0));
+        let score = with_progress(score, [1.0, fixed, kept]);
         self.grids(tally, output).into_iter().fold(score, Score::with_grid)
     }
 }

@@ -5,6 +5,7 @@ use super::book::{Book, Sheet};
 use super::cell::Cell;
 use super::key::Key;
 use crate::calculate::Results;
+use crate::evaluator::metrics::Count;
 use crate::{CellAddress, Protocol};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,16 +15,10 @@ pub(super) enum Kind {
     Modification,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Count {
-    pub(super) right: u64,
-    pub(super) all: u64,
-}
-
 impl Count {
     /// Rounded to 4 places, as Python rounds.
     fn accuracy(self) -> f64 {
-        let exact = if self.all == 0 { 0.0 } else { self.right as f64 / self.all as f64 };
+        let exact = self.share().unwrap_or(0.0);
         format!("{exact:.4}").parse().unwrap_or(exact)
     }
 }

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::input::read_predictions;
 use crate::{
-    AuditEntry, AuditedTask, Dataset, Env, Error, Evaluator, Output, PromptOptions, RunInfo, Task,
-    TaskId,
+    AuditEntry, AuditedTask, Dataset, Env, Error, Evaluator, Output, PromptOptions, RunInfo, Score,
+    Task, TaskId,
 };
 
 /// The task type of a [`Benchmark`].
@@ -131,6 +131,12 @@ pub trait Benchmark: Send + Sync + Sized + 'static {
 
     /// The wrapper behind the option `gold_feedback`, if the benchmark has one.
     fn gold_feedback(&self) -> Option<AddGoldFeedback<Self>> {
+        None
+    }
+
+    /// The reward behind the option `reward = dense`, if the benchmark has one: 1 for a pass, and
+    /// less for a failure, by how near it came.
+    fn dense_reward(&self) -> Option<fn(&Score) -> f64> {
         None
     }
 

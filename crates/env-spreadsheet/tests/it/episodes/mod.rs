@@ -5,6 +5,7 @@ mod code;
 mod datasets;
 mod evaluator;
 mod feedback;
+mod metrics;
 mod multi;
 mod predictions;
 mod react;
