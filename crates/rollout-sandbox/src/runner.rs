@@ -2,13 +2,20 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rollout_core::{Context, Workspace, unblock};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::platform::{self, Warm};
 use crate::{Command, Error, Finished, Limits, Python, Sandbox, readable};
+
+/// After this long, a child gives its slot to the next, and runs on beside it.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// So many children may do so at once, or one for each core if that is more.
+const MIN_SLOW_CHILDREN: usize = 4;
 
 /// Python source that runs as `python solution.py` would in its folder.
 #[derive(Debug, Clone)]
@@ -58,17 +65,26 @@ pub struct Runner {
     python: Python,
     warm: Arc<Warm>,
     slots: Arc<Semaphore>,
+    /// Places for children that have given up their slots.
+    slow: Arc<Semaphore>,
 }
 
 impl Runner {
     /// Starts the interpreter, with one slot for each core, as far as the limit on open files
     /// allows. Returns at once, while it loads.
+    ///
+    /// So that a script that never ends holds up no others, a child gives up its slot after half a
+    /// second. Four children may run without a slot, or one for each core if that is more.
     pub fn start(sandbox: &Sandbox, python: &Python) -> Result<Self, Error> {
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self::start_with_slots(sandbox, python, cores.min(platform::max_children()))
+        let most = platform::max_children();
+        let slots = cores.min(most);
+        let runner = Self::start_with_slots(sandbox, python, slots)?;
+        runner.slow.add_permits(cores.get().max(MIN_SLOW_CHILDREN).min(most.get() - slots.get()));
+        Ok(runner)
     }
 
-    /// As [`start`](Self::start), for this many children at once.
+    /// As [`start`](Self::start), for no more than this many children at once.
     pub fn start_with_slots(
         sandbox: &Sandbox,
         python: &Python,
@@ -79,6 +95,7 @@ impl Runner {
             python: python.clone(),
             warm: Arc::new(Warm::start(sandbox.engine.clone(), python.clone())?),
             slots: Arc::new(Semaphore::new(slots.get().min(Semaphore::MAX_PERMITS))),
+            slow: Arc::new(Semaphore::new(0)),
         })
     }
 
@@ -94,7 +111,7 @@ impl Runner {
         let permit = self.slots.clone().acquire_owned().await.ok();
         // Loading counts as queueing. If it fails, the slot's run says so.
         let _ = self.ready().await;
-        Slot { runner: self.clone(), episode: None, _permit: permit }
+        Slot { runner: self.clone(), episode: None, permit }
     }
 
     /// As [`slot`](Self::slot), for a step of an episode. The episode is charged the child's
@@ -134,7 +151,7 @@ impl Runner {
 pub struct Slot {
     runner: Runner,
     episode: Option<Context>,
-    _permit: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Slot {
@@ -144,7 +161,8 @@ impl Slot {
     /// call starts another.
     pub async fn run(self, script: Script) -> Result<Finished, Error> {
         let script = Script { episode: self.episode.clone(), ..script };
-        self.with_clock_paused(self.runner.warm.clone().run(script)).await
+        let warm = self.runner.warm.clone();
+        self.await_child(warm.run(script)).await
     }
 
     /// Runs a command to its end, with the runner's interpreter as its
@@ -152,13 +170,28 @@ impl Slot {
     pub async fn run_command(self, mut command: Command) -> Result<Finished, Error> {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
-        self.with_clock_paused(self.runner.sandbox.run(command)).await
+        let sandbox = self.runner.sandbox.clone();
+        self.await_child(sandbox.run(command)).await
     }
 
     /// Awaits a child with the episode's clock stopped. The supervisor charges its working time
     /// instead.
-    async fn with_clock_paused<T>(&self, child: impl Future<Output = T>) -> T {
-        match &self.episode {
+    async fn await_child<T>(self, child: impl Future<Output = T>) -> T {
+        let Self { runner, episode, permit } = self;
+        let child = async {
+            let mut child = pin!(child);
+            let step_aside = async {
+                tokio::time::sleep(PATIENCE).await;
+                runner.slow.acquire().await
+            };
+            let _place = tokio::select! {
+                finished = &mut child => return finished,
+                place = step_aside => place,
+            };
+            drop(permit);
+            child.await
+        };
+        match &episode {
             Some(episode) => episode.wait(child).await,
             None => child.await,
         }

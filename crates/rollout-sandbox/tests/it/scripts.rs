@@ -240,3 +240,24 @@ async fn slots_are_limited() {
     assert!(held.run(bench.script("")).await.unwrap().exit.success());
     runner.slot().await;
 }
+
+#[tokio::test]
+async fn scripts_that_never_end_give_up_their_slots_within_a_bound() {
+    let bench = Bench::new().await;
+    let runner = Runner::start(bench.runner.sandbox(), &PYTHON).unwrap();
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let mut endless = tokio::task::JoinSet::new();
+    let mut start_endless = async |count| {
+        for _ in 0..count {
+            let sleep = rollout_sandbox::Command::bash("sleep 1000", bench.path());
+            endless.spawn(runner.slot().await.run_command(sleep));
+        }
+    };
+    start_endless(cores).await;
+    assert!(runner.slot().await.run(bench.script("")).await.unwrap().exit.success());
+    start_endless(cores.max(4)).await;
+    assert!(tokio::time::timeout(Duration::from_secs(1), runner.slot()).await.is_err());
+    assert!(endless.try_join_next().is_none());
+    drop(endless);
+    runner.slot().await;
+}
