@@ -4,6 +4,7 @@
 //! details to standard error. A missed target fails the command.
 
 mod bench;
+mod endless;
 mod episodes;
 mod formulas;
 mod model;
@@ -19,7 +20,7 @@ use crate::row::{HEADER, Row};
 
 type Measure = fn() -> Result<Row>;
 
-const ROWS: [(&str, Measure); 11] = [
+const ROWS: [(&str, Measure); 12] = [
     ("replay", replay::row),
     ("scoring", scoring::row),
     ("cpu", episodes::cpu_row),
@@ -31,6 +32,7 @@ const ROWS: [(&str, Measure); 11] = [
     ("model", model::row),
     ("recalculation", recalculation::row),
     ("scale", episodes::scale_row),
+    ("endless", endless::row),
 ];
 
 fn main() -> Result<()> {

@@ -15,7 +15,7 @@ use crate::{Config, Flag, Operation};
 type Result<T> = std::result::Result<T, Error>;
 
 pub(crate) struct Configured<B: Benchmark> {
-    benchmark: Arc<B>,
+    pub(crate) benchmark: Arc<B>,
     pub(crate) options: Arc<B::Options>,
     pub(crate) config: Config,
     pub(crate) setup: Setup,

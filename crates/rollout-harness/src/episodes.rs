@@ -9,7 +9,8 @@ use rollout_core::{
 };
 use tempfile::TempDir;
 
-use crate::config::TurnLimit;
+use crate::Config;
+use crate::config::{RewardOptions, TurnLimit};
 use crate::configured::Configured;
 use crate::registry::Sealed;
 
@@ -18,6 +19,15 @@ use crate::registry::Sealed;
 pub trait Episodes: Sealed + Send + Sync {
     /// Each task, in order, without its gold.
     fn tasks(&self) -> Vec<TaskInfo>;
+
+    /// Whether a task has this id.
+    fn has_task(&self, task: &TaskId) -> bool;
+
+    /// What an episode with this score earns, by the option `reward`.
+    fn reward(&self, score: &Score) -> f64;
+
+    /// [`reward`](Self::reward) as a function, or with a `name` what that value of the option gives.
+    fn reward_function(&self, name: Option<&str>) -> Result<fn(&Score) -> f64, Error>;
 
     /// Starts an episode, or gives `None` if no task has this id. A broken task is a fault here,
     /// before any model is asked.
@@ -43,17 +53,27 @@ pub(crate) async fn open<B: Benchmark>(
     data: &Path,
 ) -> Result<Box<dyn Episodes>, Error> {
     let max_turns = parts.config.read::<TurnLimit>()?.max_turns;
+    let reward = parts.config.read::<RewardOptions>()?.function(&*parts.benchmark)?;
     let (dataset, evaluator) = (parts.dataset(data).await?, Arc::new(parts.evaluator().await?));
     let env = parts.add_tools(parts.assisted_env(&evaluator, &dataset).await?)?;
     let max_turns = max_turns.map_or(env.defaults().max_turns, u32::from);
-    Ok(Box::new(Loaded::<B> { env, evaluator, dataset, max_turns }))
+    Ok(Box::new(Loaded::<B> {
+        benchmark: parts.benchmark,
+        env,
+        evaluator,
+        dataset,
+        max_turns,
+        reward,
+    }))
 }
 
 struct Loaded<B: Benchmark> {
+    benchmark: Arc<B>,
     env: BoxedEnv<B>,
     evaluator: Arc<B::Evaluator>,
     dataset: DatasetOf<B>,
     max_turns: u32,
+    reward: fn(&Score) -> f64,
 }
 
 impl<B: Benchmark> Sealed for Loaded<B> {}
@@ -62,6 +82,19 @@ impl<B: Benchmark> Sealed for Loaded<B> {}
 impl<B: Benchmark> Episodes for Loaded<B> {
     fn tasks(&self) -> Vec<TaskInfo> {
         self.dataset.iter().map(|(task, _)| TaskInfo::without_digest(task)).collect()
+    }
+
+    fn has_task(&self, id: &TaskId) -> bool {
+        self.dataset.get(id).is_some()
+    }
+
+    fn reward(&self, score: &Score) -> f64 {
+        (self.reward)(score)
+    }
+
+    fn reward_function(&self, name: Option<&str>) -> Result<fn(&Score) -> f64, Error> {
+        let Some(name) = name else { return Ok(self.reward) };
+        Config::default().with("reward", name).read::<RewardOptions>()?.function(&*self.benchmark)
     }
 
     async fn start(&self, id: &TaskId) -> Result<Option<Box<dyn Episode>>, Fault> {
@@ -93,9 +126,26 @@ impl<B: Benchmark> Episode for Started<B> {
     }
 
     async fn finish(&mut self, folder: Option<&Path>) -> Result<Score, Fault> {
-        let temporary = blocking(temporary_folder).await?;
-        let output = self.driver.finish(folder.unwrap_or(temporary.path())).await?;
+        let temporary;
+        let folder = match folder {
+            Some(folder) => folder,
+            None => {
+                temporary = Temporary(blocking(temporary_folder).await?);
+                temporary.0.path()
+            }
+        };
+        let output = self.driver.finish(folder).await?;
         self.evaluator.evaluate_with(&self.task, &output, &self.gold, &Context::new(1)).await
+    }
+}
+
+/// The folder of an episode that may be dropped while another thread still writes its files.
+struct Temporary(TempDir);
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        // A file that appears meanwhile makes a removal fail. `TempDir` has the last try.
+        let _ = (0..3).any(|_| std::fs::remove_dir_all(self.0.path()).is_ok());
     }
 }
 

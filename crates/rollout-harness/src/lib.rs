@@ -22,6 +22,7 @@
 //! # Ok(()) }
 //! ```
 
+mod batch;
 pub mod cluster;
 mod config;
 mod configured;

@@ -106,7 +106,11 @@ impl<O> EpisodeDriver<O> {
         let path = folder.to_owned();
         let create =
             move || std::fs::create_dir_all(&path).map_err(|error| Fault::io(&path, &error));
-        state.context.wait(blocking(create)).await?;
+        // A caller that drops this future may remove its folder, which must not be made again then.
+        let owned = folder.to_owned();
+        if !state.context.wait(blocking(move || Ok(owned.is_dir()))).await? {
+            state.context.wait(blocking(create)).await?;
+        }
 
         if let Some(stop) = state.stop.filter(|&stop| stop != Stop::TimeLimit)
             && let Some(output) = state.context.limit(episode.finish(stop, folder)).await

@@ -4,6 +4,7 @@ mod agent;
 mod flag;
 mod limits;
 mod operation;
+mod reward;
 mod setup;
 mod tasks;
 
@@ -24,6 +25,7 @@ pub use self::flag::{Flag, ValueKind};
 pub(crate) use self::limits::{Label, ReleaseOptions, ScheduleOptions, TurnLimit};
 pub use self::operation::Operation;
 pub(crate) use self::operation::flags_of;
+pub(crate) use self::reward::RewardOptions;
 pub(crate) use self::setup::GoldFeedback;
 pub(crate) use self::tasks::TaskOptions;
 use crate::cluster::Transport;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::limits::{Caps, Label, ReleaseOptions, ScheduleOptions, TurnLimit};
 use super::setup::{GoldFeedback, PromptFiles, SandboxOptions};
-use super::{AgentOptions, Flag, TaskOptions};
+use super::{AgentOptions, Flag, RewardOptions, TaskOptions};
 
 /// Something that is done with a benchmark. Each is a method of [`AnyBenchmark`](crate::AnyBenchmark).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,7 @@ pub(crate) fn flags_of<B: Benchmark>(benchmark: &B, operation: Operation) -> Vec
         ("Benchmark", episodes),
         ("Benchmark", group::<GoldFeedback>(has_feedback)),
         ("Scoring", scoring),
+        ("Scoring", group::<RewardOptions>(operation == Episodes)),
         ("Model", group::<AgentOptions>(matches!(operation, Run | RollOut | Node))),
         ("Prompts", group::<PromptFiles>(has_env)),
         ("Tasks", group::<TaskOptions>(has_dataset)),

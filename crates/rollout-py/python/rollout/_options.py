@@ -51,6 +51,7 @@ class SpreadsheetOptions(_SpreadsheetOptions, total=False):
     """What shapes SpreadsheetBench's episodes and scores."""
 
     tools: Iterable[Literal["view"]] | None
+    reward: Literal["hard", "soft", "dense"] | None
 
 
 class _OfficeQaOptions(_EnvOptions, total=False):
@@ -74,6 +75,7 @@ class OfficeQaOptions(_OfficeQaOptions, total=False):
     """What shapes OfficeQA's episodes and scores."""
 
     tools: Iterable[Literal["python"]] | None
+    reward: Literal["hard", "soft"] | None
 
 
 class ModelOptions(TypedDict, total=False):
