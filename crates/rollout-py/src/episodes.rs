@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use llm_client::Request;
+use llm_client::{ModelError, Request};
 use pyo3::prelude::*;
-use rollout_core::{Error, Fault};
-use serde_json::json;
+use rollout_core::{Conversation, Error, Fault, Score, TaskId};
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use crate::failure::Failure;
@@ -39,21 +39,55 @@ impl Episodes {
     /// Its value is the episode, and its first state.
     fn reset(&self, py: Python<'_>, task: String, folder: Option<PathBuf>) -> PyResult<Job> {
         let (episodes, id) = (self.0.get()?, task.into());
+        let reward = episodes.reward_function(None).map_err(Failure::from)?;
         Job::start(py, |_| async move {
             let unknown = || Error::option("task", format!("none has the id `{id}`"));
             let episode = episodes.start(&id).await?.ok_or_else(unknown)?;
             let opening = state(&*episode, None);
-            Ok((Episode { open: Owned::new(Arc::new(Mutex::new(Some(episode)))), folder }, opening))
+            let open = Owned::new(Arc::new(Mutex::new(Some(episode))));
+            Ok((Episode { open, folder, reward }, opening))
+        })
+    }
+
+    /// `batch` has pairs of a task's id and its chat completions. The job's value has a reward for
+    /// each pair, or `None` after a fault.
+    fn rewards(&self, py: Python<'_>, batch: Vec<u8>, reward: Option<&str>) -> PyResult<Job> {
+        let episodes = self.0.get()?;
+        let reward = episodes.reward_function(reward).map_err(Failure::from)?;
+        Job::start(py, |_| async move {
+            let batch: Vec<(TaskId, Vec<Value>)> = serde_json::from_slice(&batch)
+                .map_err(|error| Error::option("completions", error))?;
+            let (mut plays, mut faults) = (Vec::new(), Vec::new());
+            for (id, completions) in &batch {
+                // Only the ids that are made up for tool calls depend on the conversation.
+                let read =
+                    |it: &Value| Request::new(&Conversation::default()).read_chat(it.clone());
+                let turns: Result<_, _> = completions.iter().map(read).collect();
+                faults.push(turns.map(|turns| plays.push((id.clone(), turns))).err());
+            }
+            let mut scores = episodes.play(plays).await?.into_iter();
+            let earned = |((id, _), fault): (&(TaskId, _), Option<ModelError>)| match fault
+                .map(|error| Err(Fault::from(error)))
+                .or_else(|| scores.next())?
+            {
+                Ok(score) => Some(reward(&score)),
+                Err(fault) => {
+                    tracing::warn!("{id} gets no reward: {}: {fault}", fault.reason());
+                    None
+                }
+            };
+            Ok(batch.iter().zip(faults).map(earned).collect::<Vec<_>>())
         })
     }
 }
 
-/// Each job gives the whole state: `messages`, `tools`, `stop` and `score`.
+/// Each job gives the whole state: `messages`, `tools`, `stop`, `score` and `reward`.
 #[pyclass(frozen, module = "rollout._native")]
 pub(crate) struct Episode {
     /// Dropped once it is scored, and its working folder with it.
     open: Owned<Mutex<Option<Box<dyn rollout_harness::Episode>>>>,
     folder: Option<PathBuf>,
+    reward: fn(&Score) -> f64,
 }
 
 #[pymethods]
@@ -73,14 +107,23 @@ impl Episode {
     }
 
     fn finish(&self, py: Python<'_>) -> PyResult<Job> {
-        let (open, folder) = (self.open.get()?, self.folder.clone());
+        let (open, folder, reward) = (self.open.get()?, self.folder.clone(), self.reward);
         Job::start(py, |_| async move {
             let mut open = open.lock().await;
             let episode = open.as_deref_mut().ok_or_else(over)?;
             let score = episode.finish(folder.as_deref()).await?;
-            let state = state(episode, Some(score));
+            let state = state(episode, Some((reward(&score), score)));
             *open = None;
             Ok(state)
+        })
+    }
+
+    /// Ends the episode without a score.
+    fn abandon(&self, py: Python<'_>) -> PyResult<Job> {
+        let open = self.open.get()?;
+        Job::start(py, |_| async move {
+            *open.lock().await = None;
+            Ok(())
         })
     }
 }
@@ -89,9 +132,10 @@ fn over() -> Error {
     Error::Invalid("the episode is over; `reset` starts another".into())
 }
 
-fn state(episode: &dyn rollout_harness::Episode, score: Option<rollout_core::Score>) -> Vec<u8> {
+fn state(episode: &dyn rollout_harness::Episode, scored: Option<(f64, Score)>) -> Vec<u8> {
     let (conversation, stop) = episode.state();
     let mut state = Request::new(conversation).to_chat();
-    (state["stop"], state["score"]) = (json!(stop), json!(score));
+    let (reward, score) = scored.unzip();
+    (state["stop"], state["score"], state["reward"]) = (json!(stop), json!(score), json!(reward));
     to_json(&state)
 }

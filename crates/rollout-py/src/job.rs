@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use rollout_core::Fault;
+use rollout_core::{CancellationToken, Fault};
 
 use crate::failure::Failure;
 use crate::host::{Event, Host};
@@ -24,6 +24,7 @@ struct State {
     host: Host,
     events: Mutex<mpsc::Receiver<Event>>,
     outcome: Arc<Mutex<Option<Outcome>>>,
+    done: CancellationToken,
 }
 
 impl Job {
@@ -51,13 +52,15 @@ impl Job {
         let runtime = &Process::get(py)?.runtime;
         let (host, events) = Host::new();
         let task = runtime.spawn(work(host.clone()));
-        let state = State { host: host.clone(), events: events.into(), outcome: Arc::default() };
-        let outcome = state.outcome.clone();
+        let (outcome, done) = Default::default();
+        let state = State { host: host.clone(), events: events.into(), outcome, done };
+        let (outcome, is_done) = (state.outcome.clone(), state.done.clone());
         runtime.spawn(async move {
             let done = task.await.unwrap_or_else(|panic| Err(Fault::fatal(panic).into()));
             *lock(&outcome) = Some(Box::new(|py| done?.into_py_any(py)));
             drop(outcome);
             host.tell("done", "", &());
+            is_done.cancel();
         });
         Ok(Self(Owned::new(Arc::new(state))))
     }
@@ -76,6 +79,16 @@ impl Job {
         self.0.get().map(|state| state.host.answer(number, json.to_vec()))
     }
 
+    /// Has [`next_finished`] give `number` once the job is done.
+    fn watch(&self, py: Python<'_>, number: u64) -> PyResult<()> {
+        let (done, process) = (self.0.get()?.done.clone(), Process::get(py)?);
+        process.runtime.spawn(async move {
+            done.cancelled().await;
+            let _ = process.finished.0.send(number);
+        });
+        Ok(())
+    }
+
     fn cancel(&self) -> PyResult<()> {
         self.0.get().map(|state| state.host.cancel.cancel())
     }
@@ -85,4 +98,11 @@ impl Job {
         let outcome = lock(&self.0.get()?.outcome).take();
         outcome.map(|outcome| outcome(py)).transpose()
     }
+}
+
+/// Waits a moment, without the GIL, for any watched job to be done. So one thread can wait for all.
+#[pyfunction]
+pub(crate) fn next_finished(py: Python<'_>) -> PyResult<Option<u64>> {
+    let (_, finished) = &Process::get(py)?.finished;
+    Ok(py.detach(|| lock(finished).recv_timeout(POLL_INTERVAL).ok()))
 }

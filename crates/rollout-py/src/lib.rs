@@ -39,13 +39,13 @@ mod _native {
     #[pymodule_export]
     use crate::episodes::{Episode, Episodes, open_episodes};
     #[pymodule_export]
-    use crate::job::Job;
+    use crate::job::{Job, next_finished};
     #[pymodule_export]
     use crate::logs::take_logs;
     #[pymodule_export]
     use crate::options::option_names;
     #[pymodule_export]
-    use crate::run::{merge, read_summary, start_run};
+    use crate::run::{merge, read_episodes, read_summary, start_run};
     #[pymodule_export]
     use crate::score::{AnswerScorer, WorkbookScorer, extract_answer};
 

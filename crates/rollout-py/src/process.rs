@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::{PyResult, Python};
@@ -20,6 +20,8 @@ pub(crate) struct Process {
     id: u32,
     pub(crate) runtime: Runtime,
     pub(crate) logs: Mutex<VecDeque<Record>>,
+    /// The numbers of watched jobs that are done.
+    pub(crate) finished: (mpsc::Sender<u64>, Mutex<mpsc::Receiver<u64>>),
     forked: Link,
 }
 
@@ -33,7 +35,9 @@ impl Process {
         logs::install();
         let runtime = Builder::new_multi_thread().thread_name("rollout").enable_all().build()?;
         let (id, logs, forked) = (std::process::id(), Mutex::default(), Link::new());
-        Ok(link.get_or_init(|| Box::new(Self { id, runtime, logs, forked })))
+        let (sender, receiver) = mpsc::channel();
+        let finished = (sender, Mutex::new(receiver));
+        Ok(link.get_or_init(|| Box::new(Self { id, runtime, logs, finished, forked })))
     }
 
     pub(crate) fn existing() -> Option<&'static Self> {

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use rollout_core::{Ending, Error, RunEvent, RunFolder, Summary, unblock};
+use rollout_core::{
+    Ending, EpisodeRecord, Error, FaultKind, Outcome, RunEvent, RunFolder, Summary, unblock,
+};
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -63,6 +65,21 @@ pub(crate) fn merge(py: Python<'_>, runs: Vec<PathBuf>, out: PathBuf) -> PyResul
 #[pyfunction]
 pub(crate) fn read_summary(py: Python<'_>, folder: PathBuf) -> PyResult<Job> {
     summary_job(py, || RunFolder::open(folder)?.summary())
+}
+
+/// Its value has for each episode its task's id, its number of replies, its input and output
+/// tokens, and whether it is unscored by a fault of the task, which no retry will mend.
+#[pyfunction]
+pub(crate) fn read_episodes(py: Python<'_>, folder: PathBuf) -> PyResult<Job> {
+    let describe = |EpisodeRecord { id, conversation, usage, outcome, .. }| {
+        let is_broken = matches!(outcome, Outcome::Unscored(it) if it.kind() == FaultKind::Task);
+        let replies = conversation.exchanges.len();
+        (id.task.to_string(), replies, usage.input_tokens, usage.output_tokens, is_broken)
+    };
+    let read = move || -> Result<Vec<_>, Error> {
+        RunFolder::open(folder)?.episodes().map(|episode| episode.map(describe)).collect()
+    };
+    Job::start(py, |_| async { Ok(unblock(read).await?) })
 }
 
 fn summary_job(

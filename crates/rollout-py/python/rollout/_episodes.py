@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
+from ._asyncio import await_job
 from ._jobs import encode, wait
 from ._model import Message, Reply, as_completion
 from ._options import OfficeQaOptions, SpreadsheetOptions, StrPath, gather, to_call
 from ._results import Score, to_score
+from ._rewards import Completion, to_batch
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,6 +39,7 @@ class Step:
 
     observations: list[Message]
     score: Score | None
+    _reward: float | None = field(default=None, repr=False, compare=False)
 
     @property
     def done(self) -> bool:
@@ -44,21 +48,22 @@ class Step:
 
     @property
     def reward(self) -> float:
-        """1 for the step that ends in a right answer, else 0."""
-        return float(bool(self.score))
+        """The episode's reward for its last step, else 0. By default a right answer earns 1."""
+        return float(bool(self.score)) if self._reward is None else self._reward
 
 
 class Episode:
     """One try at one task. Nothing is journalled, and no working time is counted.
 
     `messages` and `tools` are the model's next request. At the end, `stop` says why it came, such
-    as `done` or `turn_limit`, and `score` holds the verdict.
+    as `done` or `turn_limit`, `score` holds the verdict, and `reward` what it earns.
     """
 
     messages: list[Message]
     tools: list[dict[str, Any]]
     stop: str | None
     score: Score | None
+    reward: float | None
 
     def __init__(self, native: _native.Episode, state: bytes) -> None:
         self._native = native
@@ -77,7 +82,14 @@ class Episode:
         known = self._length
         self._update(wait(self._native.step(encode(as_completion(reply)))))
         observations = self.messages[known + 1 :]
-        return Step(observations, self.finish() if self.done else None)
+        return Step(observations, self.finish() if self.done else None, self.reward)
+
+    async def astep(self, reply: Reply) -> Step:
+        """As `step`. Cancelling it kills what it started, and ends the episode without a score."""
+        known = self._length
+        await self._advance(self._native.step(encode(as_completion(reply))))
+        observations = self.messages[known + 1 :]
+        return Step(observations, await self.afinish() if self.done else None, self.reward)
 
     def finish(self) -> Score:
         """Ends the episode where it stands, and scores it. After a fault it can be called again."""
@@ -86,10 +98,27 @@ class Episode:
         assert self.score is not None
         return self.score
 
+    async def afinish(self) -> Score:
+        """As `finish`. Cancelling it ends the episode without a score."""
+        if self.score is None:
+            await self._advance(self._native.finish())
+        assert self.score is not None
+        return self.score
+
+    async def _advance(self, job: _native.Job[bytes]) -> None:
+        try:
+            self._update(await await_job(job))
+        except asyncio.CancelledError:
+            # Half a step may have changed the working folder, so the episode cannot go on.
+            self.stop = "cancelled"
+            await await_job(self._native.abandon())
+            raise
+
     def _update(self, text: bytes) -> None:
         state = json.loads(text)
         self.messages, self.tools, self.stop = state["messages"], state["tools"], state["stop"]
         self.score = state["score"] and to_score(state["score"])
+        self.reward = state["reward"]
         self._length = len(self.messages)
 
 
@@ -109,8 +138,37 @@ class _Env:
         Its script and workbooks are kept in `folder`, if one is given. A task that is broken
         raises `FaultError` here, before the model is asked anything.
         """
-        task_id = task.id if isinstance(task, Task) else str(task)
-        return Episode(*wait(self._episodes().reset(task_id, folder)))
+        return Episode(*wait(self._episodes().reset(_id_of(task), folder)))
+
+    async def areset(self, task: Task | str, *, folder: StrPath | None = None) -> Episode:
+        """As `reset`. Any number of episodes can wait at once, and none takes a thread."""
+        episodes = self._opened.get(os.getpid()) or await asyncio.to_thread(self._episodes)
+        return Episode(*await await_job(episodes.reset(_id_of(task), folder)))
+
+    def rewards(
+        self,
+        task_ids: Iterable[Task | str | int] | None = None,
+        completions: Iterable[Completion] | None = None,
+        *,
+        reward: str | None = None,
+        **columns: Any,
+    ) -> list[float | None]:
+        """Scores each completion as an episode of its task, on all cores. A fault gives `None`.
+
+        A completion is a reply, or a list of messages. `reward` replaces the env's own choice.
+        This is a reward function for TRL, which passes the dataset's columns: the ids are then
+        in `task_ids`, `task_id` or `id`.
+        """
+        if task_ids is None:
+            task_ids = columns.get("task_id", columns.get("id"))
+        if task_ids is None or isinstance(task_ids, str) or completions is None:
+            raise TypeError(
+                "rewards takes a list of task ids and a list of completions; "
+                "for TRL, give the dataset a column `task_id`"
+            )
+        batch = encode(to_batch(list(map(_id_of, task_ids)), completions))
+        # A list is the dataset's column of that name.
+        return wait(self._episodes().rewards(batch, None if isinstance(reward, list) else reward))
 
     def close(self) -> None:
         """Lets helper processes end with the last open episode. `reset` would start them again."""
@@ -132,6 +190,10 @@ class _Env:
                 call = encode(to_call(self._name, self._options))
                 self._opened[process] = wait(_native.open_episodes(call, self._data))
             return self._opened[process]
+
+
+def _id_of(task: Task | str | int) -> str:
+    return task.id if isinstance(task, Task) else str(task)
 
 
 class SpreadsheetEnv(_Env):

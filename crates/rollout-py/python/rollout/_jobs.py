@@ -47,7 +47,7 @@ def wait(job: _native.Job[T], handlers: Handlers | None = None) -> T:
         while not done:
             event = job.next_event()
             done = event is not None and event[0] == "done"
-            _forward_logs()
+            forward_logs()
             if event and handlers and event[0] in handlers:
                 handlers[event[0]](Event(job, *event[1:]))
     finally:
@@ -63,9 +63,9 @@ def _cancel(job: _native.Job[T]) -> None:
         event = job.next_event()
         if event and event[0] == "done":
             break
-    _forward_logs()
+    forward_logs()
 
 
-def _forward_logs() -> None:
+def forward_logs() -> None:
     for level, source, message in _native.take_logs():
         logging.getLogger("rollout." + source.removeprefix("rollout_")).log(level, "%s", message)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any, Protocol, Union
 
 from ._errors import ContextOverflowError, TransientError, UsageError
 from ._jobs import Event
+from ._threads import resolve
 
 Message = dict[str, Any]
 """A message in OpenAI's chat form."""
@@ -22,8 +24,9 @@ class _Dumpable(Protocol):
 Reply = Union[str, Mapping[str, Any], _Dumpable]
 """Text, an assistant message, or a whole chat completion, which also has the usage."""
 
-ModelCallable = Callable[..., Reply]
-"""`model(messages, tools)`. It also gets `seed` and `max_output_tokens` if it names them."""
+ModelCallable = Callable[..., Union[Reply, Awaitable[Reply]]]
+"""`model(messages, tools)`, which may be `async`. It also gets `seed` and `max_output_tokens` if
+it names them."""
 
 _API_OPTIONS = ("base_url", "temperature", "reasoning_effort", "stall_timeout")
 _ARGUMENTS = ("messages", "tools", "seed", "max_output_tokens")
@@ -52,7 +55,7 @@ def as_completion(reply: object) -> Mapping[str, Any]:
         return {"choices": [choice], "usage": reply.get("usage")}
     if inspect.iscoroutine(reply):
         reply.close()
-        raise TypeError("the model must not be async: wrap it in asyncio.run_coroutine_threadsafe")
+        raise TypeError("the reply is a coroutine: await it first")
     raise _no_reply(given)
 
 
@@ -108,9 +111,19 @@ class Caller:
         self._model = model
         self._max_output_tokens = max_output_tokens
         self._positional, self._keywords = _inspect(model)
+        self.is_async = any(map(inspect.iscoroutinefunction, (model, type(model).__call__)))
 
     def call(self, event: Event) -> None:
         """Answers on this thread, and lets the model's exception through."""
+        with _refusing(event):
+            event.answer(as_completion(resolve(self._ask(event))))
+
+    async def acall(self, event: Event) -> None:
+        """As `call`, for a model that `is_async`."""
+        with _refusing(event):
+            event.answer(as_completion(await self._ask(event)))
+
+    def _ask(self, event: Event) -> Any:
         request = json.loads(event.body)
         request["max_output_tokens"] = self._max_output_tokens
         arguments = [request.get(name) for name in self._positional]
@@ -119,12 +132,18 @@ class Caller:
             for name, required in self._keywords.items()
             if required or request.get(name) is not None
         }
-        try:
-            event.answer(as_completion(self._model(*arguments, **keywords)))
-        except TransientError as error:
-            event.refuse("retry_later", str(error) or "the model is unavailable", error.retry_after)
-        except ContextOverflowError as error:
-            event.refuse("overflow", str(error))
+        return self._model(*arguments, **keywords)
+
+
+@contextlib.contextmanager
+def _refusing(event: Event) -> Iterator[None]:
+    """Passes on the exceptions by which a model says why it has no reply."""
+    try:
+        yield
+    except TransientError as error:
+        event.refuse("retry_later", str(error) or "the model is unavailable", error.retry_after)
+    except ContextOverflowError as error:
+        event.refuse("overflow", str(error))
 
 
 def _inspect(model: ModelCallable) -> tuple[list[str], dict[str, bool]]:

@@ -127,7 +127,10 @@ def _run(
             handlers.update(driver.handlers)
         elif model is not None:
             caller = Caller(model, options.get("max_output_tokens"))
-            handlers["model"] = workers.serving("the model", caller.call)
+            if caller.is_async:
+                handlers["model"] = workers.awaiting("the model", caller.acall)
+            else:
+                handlers["model"] = workers.serving("the model", caller.call)
         call.update(cluster=cluster is not None, rescore=rescore)
         job = _native.start_run(encode(call), data, folder)
         try:

@@ -10,7 +10,8 @@ import inspect
 import os
 import queue
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 
 from ._jobs import Event
 
@@ -26,24 +27,48 @@ class Workers:
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._threads = 0
+        self._tasks: set[Future[None]] = set()
 
     def serving(self, who: str, handler: Callable[[Event], None]) -> Callable[[Event], None]:
         """`handler`, made to run on a thread. `who` names it in the journal if it raises."""
 
         def serve(event: Event) -> None:
-            try:
+            with self._catching(who, event):
                 handler(event)
-            except BaseException as error:
-                if self.error is None:
-                    self.error = error
-                # The journal gets no more than the type, since the text could hold a key.
-                event.refuse("internal", f"{who} raised {type(error).__name__}")
 
         return lambda event: self._submit(functools.partial(serve, event))
+
+    def awaiting(
+        self, who: str, handler: Callable[[Event], Awaitable[None]]
+    ) -> Callable[[Event], None]:
+        """As `serving`, for a handler that runs on the shared event loop and takes no thread."""
+
+        async def serve(event: Event) -> None:
+            with self._catching(who, event):
+                await handler(event)
+
+        def start(event: Event) -> None:
+            task = asyncio.run_coroutine_threadsafe(serve(event), _event_loop())
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+        return start
 
     def close(self) -> None:
         for _ in range(self._threads):
             self._work.put(None)
+        for task in self._tasks.copy():
+            task.cancel()
+
+    @contextlib.contextmanager
+    def _catching(self, who: str, event: Event) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if self.error is None:
+                self.error = error
+            # The journal gets no more than the type, since the text could hold a key.
+            event.refuse("internal", f"{who} raised {type(error).__name__}")
 
     def _submit(self, work: Callable[[], None]) -> None:
         self._work.put(work)
