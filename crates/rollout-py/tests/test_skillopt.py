@@ -216,3 +216,51 @@ def ban_in_journal(journal: Path) -> None:
     ban = (b'"training_prohibited":false', b'"training_prohibited":true')
     covered = first.split(b",", 1)[1].replace(*ban)
     journal.write_bytes(b'{"crc":"%08x",%s\n%s' % (zlib.crc32(covered), covered, rest))
+
+
+def test_a_broken_task_can_be_left_out_but_an_outage_cannot(sheets: Path, out: Path) -> None:
+    def model(messages: list[Message]) -> str:
+        if is_down and "task c" in messages[1]["content"]:
+            raise rollout.TransientError(retry_after=0)
+        return DOUBLE
+
+    def run(root: Path, folder: Path, **more: Any) -> list[Row]:
+        given: dict[str, Any] = {"model": model, "max_attempts": 1, **more}
+        return run_spreadsheet_batch_codegen(items_of(sheets), root, folder, "", **given)
+
+    (sheets / "spreadsheet/a/1_a_answer.xlsx").write_text("not a workbook")
+    is_down = True
+    with pytest.raises(rollout.UnscoredError, match="c: llm-call-failed"):
+        run(sheets, out, skip_broken=True)
+    assert not (out / "results.jsonl").exists()
+    is_down = False
+    with pytest.raises(rollout.UnscoredError, match="a: unreadable-gold"):
+        run(sheets, out)
+    rows = run(sheets, out, skip_broken=True)
+    assert [(row["id"], row["hard"]) for row in rows] == [("b", 1), ("c", 1)]
+    assert list(map(json.loads, (out / "results.jsonl").read_text().splitlines())) == rows
+    with pytest.raises(rollout.UnscoredError, match="3 of 3"):
+        run(sheets / "spreadsheet", out.with_name("misplaced"), skip_broken=True)
+
+
+def test_skillopts_effort_is_taken_and_tokens_count_once(
+    office: Office, out: Path, serve: Serve, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    def run(folder: str, **more: Any) -> str:
+        run_batch(office.items, out / folder, "", data_dirs=office.docs, **model, **more)
+        return (out / folder / "run.json").read_text()
+
+    model: dict[str, Any] = {"model": "openai/m", "base_url": serve(office_replies()).url}
+    backend = peer("model.azure_openai")
+    backend.reset_token_tracker()
+    run("old")
+    monkeypatch.setattr(backend, "REASONING_EFFORT", "xhigh")
+    assert "xhigh" not in run("old")
+    counted = backend.get_token_summary()["rollout"]
+    usage = rollout.read_summary(out / "old").usage
+    assert (counted["calls"], counted["prompt_tokens"]) == (12, usage.input_tokens)
+    assert "xhigh" in run("new")
+    assert "xhigh" not in run("own", reasoning_effort=None)
+    monkeypatch.setattr(backend, "REASONING_EFFORT", "low")
+    with pytest.raises(rollout.DifferentRunError, match="low"):
+        run("new")

@@ -6,13 +6,16 @@ They take SkillOpt's arguments, return its rows and write its `predictions/`. Th
 - `model`, `base_url` and `profile`. If neither a model nor a profile is given, they come from
   `ROLLOUT_MODEL`, `ROLLOUT_BASE_URL` and `ROLLOUT_PROFILE`.
 - `allow_unscored`, to return rows with no `hard` in place of raising `UnscoredError`.
+- `skip_broken`, to give no row for a task that can never be scored, such as one with corrupt gold.
 - any other keyword argument of `run_spreadsheet` or `run_officeqa`, which has the last word.
 """
 
 from __future__ import annotations
 
+import functools
+import importlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +25,28 @@ from ._model import ModelCallable
 from ._options import StrPath
 from ._results import Row
 from ._run import run_officeqa, run_spreadsheet
+from ._trainer import missing_prompts
 
-__all__ = ["run_batch", "run_spreadsheet_batch", "run_spreadsheet_batch_codegen"]
+__all__ = ["install", "run_batch", "run_spreadsheet_batch", "run_spreadsheet_batch_codegen"]
+
+
+def install(*, skip_broken: bool = True, **options: Any) -> None:
+    """Has SkillOpt's trainer run its batches here, each with these keyword arguments.
+
+    Raises `UsageError` if SkillOpt lacks its prompt files, before anything is paid for.
+    """
+    importlib.import_module("skillopt.prompts")
+    if problem := missing_prompts():
+        raise UsageError(problem)
+    functions: list[tuple[str, Callable[..., list[Row]]]] = [
+        ("officeqa", run_batch),
+        ("spreadsheetbench", run_spreadsheet_batch),
+        ("spreadsheetbench", run_spreadsheet_batch_codegen),
+    ]
+    for env, function in functions:
+        adapter = importlib.import_module(f"skillopt.envs.{env}.adapter")
+        bound = functools.partial(function, skip_broken=skip_broken, **options)
+        setattr(adapter, function.__name__, bound)
 
 
 def run_spreadsheet_batch(
@@ -43,6 +66,7 @@ def run_spreadsheet_batch(
     base_url: str | None = None,
     profile: str | None = None,
     allow_unscored: bool = False,
+    skip_broken: bool = False,
     **options: Any,
 ) -> list[Row]:
     """Runs SpreadsheetBench items with an agent that has a shell."""
@@ -63,6 +87,7 @@ def run_spreadsheet_batch(
         base_url=base_url,
         profile=profile,
         allow_unscored=allow_unscored,
+        skip_broken=skip_broken,
         **options,
     )
 
@@ -86,6 +111,7 @@ def run_spreadsheet_batch_codegen(
     base_url: str | None = None,
     profile: str | None = None,
     allow_unscored: bool = False,
+    skip_broken: bool = False,
     **options: Any,
 ) -> list[Row]:
     """Runs SpreadsheetBench items with an agent that replies with a script."""
@@ -109,7 +135,9 @@ def run_spreadsheet_batch_codegen(
         "trace_context": diagnostic_trace_context_by_id,
         **options,
     }
-    return run_items(run_spreadsheet, placed, Path(out_root), translated, allow_unscored)
+    return run_items(
+        run_spreadsheet, placed, Path(out_root), translated, allow_unscored, skip_broken
+    )
 
 
 def run_batch(
@@ -135,6 +163,7 @@ def run_batch(
     base_url: str | None = None,
     profile: str | None = None,
     allow_unscored: bool = False,
+    skip_broken: bool = False,
     **options: Any,
 ) -> list[Row]:
     """Runs OfficeQA items. The prompts hold the cited pages if the corpus has them parsed."""
@@ -159,7 +188,9 @@ def run_batch(
         "diagnostic": diagnostic_instruction if diagnostic_mode else None,
         **options,
     }
-    return run_items(run_officeqa, list(items), Path(out_root), translated, allow_unscored)
+    return run_items(
+        run_officeqa, list(items), Path(out_root), translated, allow_unscored, skip_broken
+    )
 
 
 def _common(
