@@ -145,12 +145,12 @@ impl OfficeQaOptions {
             builder = builder.max_queries(queries.get());
         }
         if self.mode.0 == Mode::Search {
-            builder = builder.search(self.search()?);
+            builder = builder.search(self.search(setup)?);
         }
         builder.build()
     }
 
-    fn search(&self) -> Result<Box<dyn SearchService>, Error> {
+    fn search(&self, setup: &Setup) -> Result<Box<dyn SearchService>, Error> {
         let url = self.search_url.as_deref();
         let url = url.ok_or_else(|| Error::option("search_url", "the search mode needs it"))?;
         let results = self.search_results.into_iter();
@@ -159,8 +159,11 @@ impl OfficeQaOptions {
         Ok(match self.search_service {
             Service::Custom => {
                 let token = self.search_auth_env.as_deref().unwrap_or(CustomSearch::TOKEN_VARIABLE);
-                let service =
-                    results.fold(CustomSearch::from_env(url, token)?, CustomSearch::results);
+                let service = match setup.dry_run {
+                    true => CustomSearch::new(url, "never sent")?,
+                    false => CustomSearch::from_env(url, token)?,
+                };
+                let service = results.fold(service, CustomSearch::results);
                 let service = timeout.fold(service, CustomSearch::timeout);
                 Box::new(provider.fold(service, CustomSearch::provider))
             }

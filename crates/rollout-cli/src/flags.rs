@@ -73,7 +73,9 @@ fn add(mut command: Command, args: impl Iterator<Item = Arg>) -> Command {
             let long = arg.get_long().unwrap_or_default();
             eprintln!("warning: a benchmark's option cannot be named --{long}, and is left out");
         } else if (arg.get_long(), arg.get_help_heading()) == (Some("model"), Some("Model")) {
-            command = command.arg(arg.required_unless_present(format!("{OPTION}profile")));
+            let dry_run = command.get_arguments().map(Arg::get_id).find(|id| *id == "dry_run");
+            let instead = dry_run.cloned().into_iter().chain([format!("{OPTION}profile").into()]);
+            command = command.arg(arg.required_unless_present_any(instead));
         } else {
             command = command.arg(arg);
         }

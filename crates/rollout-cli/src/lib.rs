@@ -16,6 +16,7 @@ mod audit;
 mod calc;
 mod compare;
 mod console;
+mod dry_run;
 mod export;
 mod flags;
 mod merge;
@@ -27,6 +28,7 @@ mod report;
 mod rescore;
 mod run;
 mod score;
+mod split;
 mod status;
 mod totals;
 
@@ -61,6 +63,8 @@ enum Command {
     Rescore(rescore::Args),
     /// Find broken tasks before any money is spent
     Audit,
+    /// Divide the tasks into lists of ids, balanced by category
+    Split,
     /// Calculate a workbook's formulas as Excel does
     Calc(calc::Args),
     /// Keep the good records of a damaged journal
@@ -96,6 +100,9 @@ fn command_line(registry: &Registry) -> clap::Command {
         .mut_subcommand("audit", |it| {
             flags::per_benchmark::<audit::Args>(it, registry, Operation::Audit)
         })
+        .mut_subcommand("split", |it| {
+            flags::per_benchmark::<split::Args>(it, registry, Operation::Split)
+        })
         .mut_subcommand("rescore", |it| flags::of_all(it, registry, Operation::Rescore))
         .mut_subcommand("release", |it| release::add_flags(it, registry))
 }
@@ -107,6 +114,7 @@ impl Command {
             Self::Run => run::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Score => score::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Audit => audit::Args::from_arg_matches(matches)?.execute(call).await,
+            Self::Split => split::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Rescore(args) => args.execute(call).await,
             Self::Release(args) => args.execute(call).await,
             Self::Calc(args) => args.execute(console),

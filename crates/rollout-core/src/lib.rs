@@ -107,6 +107,7 @@ pub use self::benchmark::{
     Score, Scoring, Seconds, Setup, Shard, SkillAccess, SkillFolder, Stage, Task, TaskOf, Toolbox,
     ValueKind, WithTools, Wording, Workspace,
 };
+pub use self::benchmark::{Ratio, Split, SplitPart};
 pub use self::conversation::{
     Action, Conversation, Exchange, Finish, Image, Observation, Opening, Prices, Step, Stop,
     Tokens, Tool, ToolCall, Turn, Usage,
@@ -122,7 +123,7 @@ pub use self::folder::{
 pub use self::id::{EpisodeId, TaskId};
 pub use self::journal::{RunInfo, TaskInfo};
 pub use self::retry::RetryPolicy;
-pub use self::run::{Ending, Finished, Grading, Progress, Run, RunEvent, RunOptions};
+pub use self::run::{DryRun, Ending, Finished, Grading, Progress, Run, RunEvent, RunOptions};
 pub use self::scheduler::{Context, Retake};
 pub use self::settings::{Mark, Settings};
 pub use self::timestamp::Timestamp;

@@ -72,12 +72,19 @@ impl<B: Benchmark> Configured<B> {
         unblock(move || work(&benchmark, &options)).await
     }
 
+    pub(crate) fn task_options(&self) -> Result<TaskOptions> {
+        let own = Flag::of::<B::Options>().into_iter().map(|flag| flag.name);
+        let taken = own.filter(|name| TaskOptions::YIELDING.contains(&name.as_str()));
+        taken.fold(self.config.clone(), |config, name| config.with(name, ())).read()
+    }
+
     /// The tasks that the options select.
     pub(crate) async fn dataset(&self, data: &Path) -> Result<DatasetOf<B>> {
-        let (tasks, data) = (self.config.read::<TaskOptions>()?, data.to_owned());
+        let (tasks, data) = (self.task_options()?, data.to_owned());
         self.call(move |benchmark, options| {
             let dataset = benchmark.load(&data, options)?;
-            tasks.select(if is_given(&data) { dataset.with_source(data) } else { dataset })
+            let dataset = if is_given(&data) { dataset.with_source(data) } else { dataset };
+            tasks.select(benchmark.name(), dataset)
         })
         .await
     }

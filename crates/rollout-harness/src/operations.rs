@@ -4,10 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use release_guard::{Collected, Gold, NewRelease, Release, RolledOut, RolloutOptions, rejudge};
-use rollout_core::{AuditedTask, Benchmark, Error, Help, Run, RunInfo, RunOptions, async_trait};
+use rollout_core::{
+    Agent, AuditedTask, Benchmark, BoxedEnv, DatasetOf, DryRun, Error, Help, Run, RunInfo,
+    RunOptions, Split, async_trait,
+};
 
 use crate::cluster::{Node, RemoteEnv};
-use crate::config::{AgentOptions, GoldFeedback, ReleaseOptions, ScheduleOptions, flags_of};
+use crate::config::{
+    AgentOptions, GoldFeedback, ReleaseOptions, ScheduleOptions, SplitOptions, flags_of,
+};
 use crate::configured::Configured;
 use crate::registry::{AnyBenchmark, Sealed};
 use crate::{Config, Episodes, Flag, Job, Operation, Result};
@@ -15,6 +20,35 @@ use crate::{Config, Episodes, Flag, Job, Operation, Result};
 pub(crate) struct Registered<B>(pub(crate) Arc<B>);
 
 impl<B> Sealed for Registered<B> {}
+
+struct RunParts<B: Benchmark> {
+    env: BoxedEnv<B>,
+    agent: Box<dyn Agent>,
+    options: RunOptions,
+    dataset: DatasetOf<B>,
+    evaluator: B::Evaluator,
+}
+
+impl<B: Benchmark> Registered<B> {
+    async fn run_parts(&self, data: &Path, out: &Path, config: Config) -> Result<RunParts<B>> {
+        let parts = Configured::new(&self.0, Operation::Run, &config, &[data, out]).await?;
+        let options = ScheduleOptions::read(&config, out)?;
+        parts.task_options()?.check_out(out)?;
+        let dataset = parts.dataset(data).await?;
+        let (agent, prices) = config.read::<AgentOptions>()?.agent(&config, &parts.setup).await?;
+        let options = prices.into_iter().fold(options, RunOptions::prices);
+        let evaluator = parts.evaluator().await?;
+        let mut env = parts.assisted_env(&evaluator, &dataset).await?;
+        if let Some(cluster) = config.cluster {
+            cluster.connect().await.map_err(Error::Stopped)?;
+            if self.0.runs_remotely() {
+                env = Box::new(RemoteEnv::new(env, cluster));
+            }
+        }
+        let env = parts.add_tools(env)?;
+        Ok(RunParts { env, agent, options, dataset, evaluator })
+    }
+}
 
 #[async_trait]
 impl<B: Benchmark> AnyBenchmark for Registered<B> {
@@ -31,28 +65,38 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
     }
 
     async fn run(&self, data: &Path, out: &Path, config: Config) -> Result<Job> {
-        let parts = Configured::new(&self.0, Operation::Run, &config, &[data, out]).await?;
-        let options = ScheduleOptions::read(&config, out)?;
-        let dataset = parts.dataset(data).await?;
-        let (agent, prices) = config.read::<AgentOptions>()?.agent(&config, &parts.setup).await?;
-        let options = prices.into_iter().fold(options, RunOptions::prices);
-        let evaluator = parts.evaluator().await?;
-        let mut env = parts.assisted_env(&evaluator, &dataset).await?;
-        if let Some(cluster) = config.cluster {
-            cluster.connect().await.map_err(Error::Stopped)?;
-            if self.0.runs_remotely() {
-                env = Box::new(RemoteEnv::new(env, cluster));
-            }
-        }
-        let env = parts.add_tools(env)?;
+        let RunParts { env, agent, options, dataset, evaluator } =
+            self.run_parts(data, out, config).await?;
         Ok(Job::new(|cancel, reporter| {
             let options = options.cancel_on(cancel).on_event(reporter);
             Run::new(env, agent, options).evaluate(dataset, evaluator)
         }))
     }
 
+    async fn dry_run(&self, data: &Path, out: Option<&Path>, config: Config) -> Result<DryRun> {
+        let mut config = config.for_dry_run();
+        config.cluster = None;
+        let RunParts { env, agent, options, dataset, evaluator } =
+            self.run_parts(data, out.unwrap_or(Path::new("")), config).await?;
+        let found = Run::new(env, agent, options).dry_run(dataset, &evaluator);
+        Ok(found.await?)
+    }
+
+    async fn split(&self, data: &Path, out: &Path, config: Config) -> Result<Split> {
+        let parts = Configured::new(&self.0, Operation::Split, &config, &[]).await?;
+        let SplitOptions { ratio, seed } = config.read()?;
+        let ratio = ratio.map_or_else(|| "2:1:7".parse(), |ratio| Ok(ratio.0))?;
+        let (dataset, out) = (parts.dataset(data).await?, out.to_owned());
+        let write = move |_: &B, _: &_| {
+            let split = dataset.split(ratio, seed.unwrap_or(0))?;
+            split.write(&out).map(|()| split)
+        };
+        Ok(parts.call(write).await?)
+    }
+
     async fn score(&self, data: &Path, outputs: &Path, out: &Path, config: Config) -> Result<Job> {
         let parts = Configured::new(&self.0, Operation::Score, &config, &[]).await?;
+        parts.task_options()?.check_out(out)?;
         let (dataset, outputs) = (parts.dataset(data).await?, outputs.to_owned());
         let read = move |it: &B, _: &_| Ok((it.predictions(&outputs, &dataset)?, dataset));
         let (output_of, dataset) = parts.call(read).await?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use release_guard::{Collected, Release, RolledOut};
-use rollout_core::{AuditedTask, Benchmark, Error, Help, async_trait};
+use rollout_core::{AuditedTask, Benchmark, DryRun, Error, Help, Split, async_trait};
 
 use crate::cluster::Node;
 use crate::operations::Registered;
@@ -70,6 +70,13 @@ pub trait AnyBenchmark: Sealed + Send + Sync {
 
     /// Runs an agent over the dataset at `data`, or resumes the run in `out`.
     async fn run(&self, data: &Path, out: &Path, config: Config) -> Result<Job>;
+
+    /// Tells what [`run`](Self::run) would do, with no request and no folder. It needs no key and
+    /// no model. A run that `out` holds is checked, and counted in.
+    async fn dry_run(&self, data: &Path, out: Option<&Path>, config: Config) -> Result<DryRun>;
+
+    /// Divides the tasks by the options `ratio` and `seed`, and writes their ids into `out`.
+    async fn split(&self, data: &Path, out: &Path, config: Config) -> Result<Split>;
 
     /// Scores `outputs` that were made elsewhere, into the run folder `out`.
     async fn score(&self, data: &Path, outputs: &Path, out: &Path, config: Config) -> Result<Job>;

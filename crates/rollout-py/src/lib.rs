@@ -25,6 +25,7 @@ mod job;
 mod logs;
 mod model;
 mod options;
+mod plan;
 mod process;
 mod run;
 mod score;
@@ -44,6 +45,8 @@ mod _native {
     use crate::logs::take_logs;
     #[pymodule_export]
     use crate::options::option_names;
+    #[pymodule_export]
+    use crate::plan::{dry_run, split};
     #[pymodule_export]
     use crate::run::{merge, read_episodes, read_summary, start_run};
     #[pymodule_export]

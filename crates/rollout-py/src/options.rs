@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rollout_core::{Error, Tool};
-use rollout_harness::Operation::{Episodes, Node, Run};
+use rollout_harness::Operation::{Episodes, Node, Run, Split};
 use rollout_harness::{AnyBenchmark, Config, Registry};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -34,11 +34,21 @@ pub(crate) struct Call {
     functions: Option<Vec<Tool>>,
     #[serde(default)]
     cluster: bool,
+    #[serde(skip)]
+    dry_run: bool,
 }
 
 impl Call {
     pub(crate) fn read(json: &[u8]) -> Result<Self, Failure> {
         Ok(serde_json::from_slice(json).map_err(|error| Error::option("the arguments", error))?)
+    }
+
+    /// For an operation that asks no model, and so needs no key for a judge either.
+    pub(crate) fn without_keys(mut self) -> Self {
+        if let Some(judge) = self.definition.as_mut().and_then(Definition::judge_model) {
+            judge.dry_run = true;
+        }
+        self
     }
 
     /// The built-in benchmarks, and the one in Python, if there is one.
@@ -62,18 +72,23 @@ impl Call {
         if let Some(tools) = self.functions.clone() {
             config = config.with_toolbox(Functions { tools, host: host.clone() });
         }
+        config = if self.dry_run { config.for_dry_run() } else { config };
         if self.cluster { config.with_cluster(Ray(host.clone())) } else { config }
     }
 }
 
-/// For each benchmark, the names of the options that it takes for a `run`, for `episodes` and on
-/// a `node`, as JSON.
+/// For each benchmark, the names of the options that it takes for a `run`, for `episodes`, on a
+/// `node` and for a `split`, as JSON.
 #[pyfunction]
 pub(crate) fn option_names() -> Vec<u8> {
     let of_benchmark = |benchmark: &dyn AnyBenchmark| {
         let names = |operation| benchmark.flags(operation).into_iter().map(|flag| flag.name);
-        let [run, episodes, node] = [Run, Episodes, Node].map(|it| Vec::from_iter(names(it)));
-        (benchmark.name().to_owned(), json!({ "run": run, "episodes": episodes, "node": node }))
+        let [run, episodes, node, split] =
+            [Run, Episodes, Node, Split].map(|it| Vec::from_iter(names(it)));
+        (
+            benchmark.name().to_owned(),
+            json!({ "run": run, "episodes": episodes, "node": node, "split": split }),
+        )
     };
     to_json(&Map::from_iter(Registry::builtin().with(Custom::blank()).iter().map(of_benchmark)))
 }

@@ -4,6 +4,7 @@
 mod agents;
 mod browser;
 mod calc;
+mod choosing;
 mod crashes;
 mod disturbed_replay;
 mod durability;

@@ -56,20 +56,19 @@ impl<T: Task, G> Dataset<T, G> {
 
     /// Keeps the tasks with these ids, in the dataset's order. Refuses an id that it lacks.
     pub fn select(self, ids: &[TaskId]) -> Result<Self, Error> {
-        let known: HashSet<_> = self.entries.iter().map(|entry| entry.task.id()).collect();
-        // `read_ids` turns `2.0` into `2`, so an id that is unknown is also tried with `.0`.
-        let as_in_dataset = |id: &TaskId| {
-            let float = TaskId::from(format!("{id}.0"));
-            if !known.contains(id) && known.contains(&float) { float } else { id.clone() }
-        };
-        let ids: Vec<_> = ids.iter().map(as_in_dataset).collect();
-        let missing: Vec<_> = ids.iter().filter(|id| !known.contains(id)).collect();
+        let missing: Vec<_> = ids.iter().filter(|id| self.resolve(id).is_none()).collect();
         if !missing.is_empty() {
             let named = TaskId::name_some(&missing);
             return Err(Error::Invalid(format!("the dataset has no task with the id {named}")));
         }
-        let wanted: HashSet<_> = ids.iter().collect();
+        let wanted: HashSet<_> = ids.iter().filter_map(|id| self.resolve(id)).cloned().collect();
         Ok(self.filter(|task, _| wanted.contains(task.id())))
+    }
+
+    /// The id of the task that an id from a user's list stands for, if there is one.
+    pub fn resolve(&self, id: &TaskId) -> Option<&TaskId> {
+        // `read_ids` turns `2.0` into `2`, so an id that is unknown is also tried with `.0`.
+        self.get(id).or_else(|| self.get(&format!("{id}.0").into())).map(|(task, _)| task.id())
     }
 
     /// Keeps the tasks for which `keep` is true, in the dataset's order.
@@ -84,6 +83,19 @@ impl<T: Task, G> Dataset<T, G> {
     pub fn limit(mut self, count: usize) -> Self {
         self.entries.truncate(count);
         Self { by_id: OnceLock::new(), ..self }
+    }
+
+    /// Keeps `count` tasks drawn at random, in the dataset's order.
+    ///
+    /// They are those with the lowest SHA-256 digest of `SEED:ID`. So the draw is the same on every
+    /// machine and in every release, and a larger count includes a smaller one.
+    #[must_use]
+    pub fn sample(self, count: usize, seed: u64) -> Self {
+        let rank = |task: &T| Digest::of_bytes(format!("{seed}:{}", task.id()));
+        let mut ranks: Vec<_> = self.iter().map(|(task, _)| rank(task)).collect();
+        ranks.sort_unstable();
+        let first_left_out = ranks.get(count).copied();
+        self.filter(|task, _| first_left_out.is_none_or(|bound| rank(task) < bound))
     }
 
     /// Keeps one shard: every `count`-th task, starting at `index`.

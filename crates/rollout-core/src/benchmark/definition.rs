@@ -165,6 +165,9 @@ pub struct Setup {
     pub hidden: Vec<PathBuf>,
     /// The Python interpreter that has called the library, which scripts may use too.
     pub host_python: Option<PathBuf>,
+    /// Whether episodes are only started, for their prompts. The env must then need no key, and
+    /// send nothing.
+    pub dry_run: bool,
 }
 
 impl Default for Setup {
@@ -176,6 +179,7 @@ impl Default for Setup {
             confined: true,
             hidden: Vec::new(),
             host_python: None,
+            dry_run: false,
         }
     }
 }

@@ -51,9 +51,10 @@ pub(crate) fn recorded_info(run: &Path) -> Result<Option<RunInfo>, Error> {
     Ok(index.info)
 }
 
-/// Creates the folder if need be, and locks it. Refuses to overwrite results that are not ours.
-pub(crate) fn create_and_lock(run: &Path) -> Result<Lock, Error> {
-    if !run.join(JOURNAL).exists()
+/// The folder's journal, if it has one. Refuses a folder with results that are not ours.
+pub(crate) fn journal_to_resume(run: &Path) -> Result<Option<PathBuf>, Error> {
+    let journal = Some(run.join(JOURNAL)).filter(|journal| journal.exists());
+    if journal.is_none()
         && let Some(name) = [RESULTS, SUMMARY, RUN_INFO].iter().find(|name| run.join(name).exists())
     {
         return Err(Error::input(
@@ -61,6 +62,12 @@ pub(crate) fn create_and_lock(run: &Path) -> Result<Lock, Error> {
             format!("holds a {name} but no {JOURNAL} to resume from; use a new folder"),
         ));
     }
+    Ok(journal)
+}
+
+/// Creates the folder if need be, and locks it. Refuses to overwrite results that are not ours.
+pub(crate) fn create_and_lock(run: &Path) -> Result<Lock, Error> {
+    journal_to_resume(run)?;
     std::fs::create_dir_all(run).map_err(|error| Error::io(run, error))?;
     Lock::take(run)
 }

@@ -59,6 +59,11 @@ impl RunFolder {
         episode(&self.path, &self.contents, task, sample)
     }
 
+    /// Whether an episode passed, or `None` if it has no score. It reads nothing.
+    pub fn verdict(&self, task: &TaskId, sample: u32) -> Option<bool> {
+        self.contents.index.verdict(self.contents.index.slot(task, sample))
+    }
+
     /// The run's totals.
     pub fn summary(&self) -> Result<Summary, Error> {
         self.summary_with(|_| Ok(()))

@@ -16,7 +16,20 @@ const ID: [&str; 3] = ["id", "uid", "task_id"];
 /// The file has one id a line, with `#` comments and quotes if wanted. Or it is JSON or JSON Lines
 /// of ids or of objects with an `id`, or a table with an `id` column.
 pub fn read_ids(path: &Path) -> Result<Vec<TaskId>, Error> {
-    let source = json::without_nan(Source::read(path)?);
+    ids_in(Source::read(path)?)
+}
+
+/// One id a line, or a JSON list if an id would then be misread, as one that starts with `#` is.
+pub(crate) fn format_ids(ids: &[TaskId]) -> String {
+    let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
+    match ids_in(Source::of_text(Path::new(""), lines.clone())) {
+        Ok(read) if read == ids => lines,
+        _ => format!("{:#}\n", serde_json::json!(ids)),
+    }
+}
+
+fn ids_in(source: Source) -> Result<Vec<TaskId>, Error> {
+    let source = json::without_nan(source);
     let mut ids: Vec<TaskId> = Vec::new();
     if let Some(entries) = json::entries(&source, &ID)? {
         for (number, entry) in (1..).zip(entries) {
@@ -49,7 +62,7 @@ pub fn read_ids(path: &Path) -> Result<Vec<TaskId>, Error> {
     }
     let mut seen = HashSet::new();
     ids.retain(|id| seen.insert(id.clone()));
-    if ids.is_empty() { Err(Error::input(path, "lists no ids")) } else { Ok(ids) }
+    if ids.is_empty() { Err(Error::input(source.path, "lists no ids")) } else { Ok(ids) }
 }
 
 fn id_column<'a>(source: &'a Source) -> Option<(usize, Table<'a>)> {

@@ -10,6 +10,7 @@ mod record;
 mod table;
 mod text;
 
+pub(crate) use self::ids::format_ids;
 pub use self::ids::read_ids;
 pub use self::lossy::parse_json_lossy;
 pub use self::predictions::read_predictions;

@@ -120,12 +120,15 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn read(path: &'a Path) -> Result<Self, Error> {
-        let mut text = read_text(path)?;
+        Ok(Self::of_text(path, read_text(path)?))
+    }
+
+    pub(super) fn of_text(path: &'a Path, mut text: String) -> Self {
         if text.contains('\r') {
             // Python's csv module doubles the carriage return on Windows.
             text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
         }
-        Ok(Self { path, text })
+        Self { path, text }
     }
 
     /// Where a slice of the text begins.

@@ -1,5 +1,6 @@
 //! Running an agent over a benchmark.
 
+mod dry_run;
 mod episode;
 mod events;
 mod grading;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use self::dry_run::DryRun;
 use self::episode::{EpisodeRunner, failure};
 pub use self::events::{Ending, Finished, Progress, RunEvent};
 pub use self::grading::Grading;
@@ -79,13 +81,12 @@ impl<E: Env> Run<E> {
         Ok(self.start(dataset, None, goal, Unscored).await?.ending)
     }
 
-    async fn start<S: Scorer<E>>(
-        self,
-        dataset: Dataset<E::Task, S::Gold>,
+    /// Checks that the parts suit each other, and describes the run.
+    fn info<G>(
+        &self,
+        dataset: &Dataset<E::Task, G>,
         scoring: Option<Scoring>,
-        goal: Goal,
-        scorer: S,
-    ) -> Result<Finished, Error> {
+    ) -> Result<RunInfo, Error> {
         let Self { runner, options } = self;
         options.validate()?;
         if let Some(need) =
@@ -111,13 +112,25 @@ impl<E: Env> Run<E> {
             .with("task_timeout", runner.working_time.map(|limit| limit.as_secs_f64()))
             .with("seed", runner.seed)
             .with("collects", scoring.is_none().then_some(true));
-        let settings = Settings::of_parts([env, runner.agent.settings(), options.settings], limits);
-        let info = RunInfo {
-            label: options.label,
+        let settings =
+            Settings::of_parts([env, runner.agent.settings(), options.settings.clone()], limits);
+        Ok(RunInfo {
+            label: options.label.clone(),
             training_prohibited: options.training_prohibited,
             prices: options.controls.caps.prices,
-            ..RunInfo::new(runner.env.name(), settings, scoring).over(&dataset)?
-        };
+            ..RunInfo::new(runner.env.name(), settings, scoring).over(dataset)?
+        })
+    }
+
+    async fn start<S: Scorer<E>>(
+        self,
+        dataset: Dataset<E::Task, S::Gold>,
+        scoring: Option<Scoring>,
+        goal: Goal,
+        scorer: S,
+    ) -> Result<Finished, Error> {
+        let info = self.info(&dataset, scoring)?;
+        let Self { runner, options } = self;
         let (folder, samples) = (options.folder, options.samples);
         schedule(options.controls, move || {
             let folder = absolute(&folder)?;

@@ -25,6 +25,8 @@ pub struct Context {
     pub(crate) replied: Arc<AtomicBool>,
     /// Only an evaluator's context has it, since a judge's replies may show gold.
     pub(super) judge_journal: Option<Arc<JudgeJournal>>,
+    /// Whether it refuses to send anything, as in a dry run.
+    offline: bool,
 }
 
 impl Context {
@@ -42,7 +44,27 @@ impl Context {
     ) -> Self {
         let clock = Arc::new(Clock::new(working_time));
         let replied = Arc::default();
-        Self { max_turns, seed, wording: None, clock, traffic, replied, judge_journal: None }
+        Self {
+            max_turns,
+            seed,
+            wording: None,
+            clock,
+            traffic,
+            replied,
+            judge_journal: None,
+            offline: false,
+        }
+    }
+
+    pub(crate) fn offline(max_turns: u32, time: Option<Duration>, seed: Option<u64>) -> Self {
+        Self { seed, offline: true, ..Self::new(max_turns).with_working_time(time) }
+    }
+
+    fn check_online(&self) -> Result<(), Fault> {
+        match self.offline {
+            true => Err(Fault::task("its opening needs a request, and a dry run makes none")),
+            false => Ok(()),
+        }
     }
 
     /// A context whose requests touch neither the agent's clock nor its throttle.
@@ -94,6 +116,7 @@ impl Context {
     where
         F: Future<Output = Result<T, Fault>>,
     {
+        self.check_online()?;
         let _pause = self.clock.pause();
         for tries in 1.. {
             let permit = self.unless_draining(self.traffic.throttle.admit()).await?;
@@ -125,6 +148,7 @@ impl Context {
     where
         F: Future<Output = Result<T, Fault>>,
     {
+        self.check_online()?;
         let _pause = self.clock.pause();
         for tries in 1.. {
             match call().await {

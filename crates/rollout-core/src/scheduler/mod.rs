@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::context::Context;
 use self::dispatcher::Dispatcher;
 pub(crate) use self::hang::HangLimit;
-pub(crate) use self::open::open_run;
+pub(crate) use self::open::{check_resume, open_run};
 pub use self::rules::Retake;
 pub(crate) use self::rules::{Caps, Goal};
 pub(crate) use self::worker::{Recorder, Work};

@@ -5,27 +5,25 @@ use std::path::Path;
 
 use super::resume;
 use crate::benchmark::wording;
-use crate::journal::{Index, Journal, Plan, Record};
+use crate::journal::{Index, Journal, JournalReader, Plan, Record};
 use crate::{Error, Mark, RunInfo, TaskId, TaskInfo, folder};
 
 const MAX_DIFFERENCES: usize = 12;
 
-/// Opens the run in `folder`, or starts it. Nothing is written if the folder holds another run.
-///
-/// `describe` gives the record of the task at an index of `tasks`.
-pub(crate) fn open_run(
+/// Refuses a journal that holds another run. Gives the run's record as it is to stand, and the new
+/// records of the tasks that have changed.
+pub(crate) fn check_resume(
     folder: &Path,
+    contents: &JournalReader,
     mut info: RunInfo,
     tasks: &[TaskId],
-    samples: u32,
-    describe: impl Fn(usize) -> TaskInfo,
-) -> Result<Journal, Error> {
-    let mut journal = Journal::open(folder, folder::create_and_lock(folder)?)?;
-    if let Some(was) = &journal.contents.index.info {
+    describe: &impl Fn(usize) -> TaskInfo,
+) -> Result<(RunInfo, Vec<TaskInfo>), Error> {
+    if let Some(was) = &contents.index.info {
         resume::keep_identity_rules(&mut info, was);
     }
-    let mut info = wording::resolve(info, &journal.contents)?;
-    let index = &journal.contents.index;
+    let mut info = wording::resolve(info, contents)?;
+    let index = &contents.index;
     let refuse = |differences| Err(Error::DifferentRun { folder: folder.to_owned(), differences });
 
     let label = info.label.take();
@@ -90,7 +88,22 @@ pub(crate) fn open_run(
     if !differences.is_empty() {
         return refuse(differences);
     }
+    Ok((info, changed))
+}
 
+/// Opens the run in `folder`, or starts it. Nothing is written if the folder holds another run.
+///
+/// `describe` gives the record of the task at an index of `tasks`.
+pub(crate) fn open_run(
+    folder: &Path,
+    info: RunInfo,
+    tasks: &[TaskId],
+    samples: u32,
+    describe: impl Fn(usize) -> TaskInfo,
+) -> Result<Journal, Error> {
+    let mut journal = Journal::open(folder, folder::create_and_lock(folder)?)?;
+    let (info, changed) = check_resume(folder, &journal.contents, info, tasks, &describe)?;
+    let index = &journal.contents.index;
     index.warn_of_new_rules(&info);
     let mut names = None;
     if index.info.as_ref() != Some(&info) {

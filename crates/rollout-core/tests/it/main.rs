@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod datasets;
+mod dry_runs;
 mod faults;
 mod game;
 mod grading;
@@ -14,6 +15,7 @@ mod prompts;
 mod reasoning;
 mod running;
 mod set_up;
+mod splitting;
 mod stats;
 mod tools;
 mod wording;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use llm_client::{ChatAgent, ClientBuilder, Model, Profile};
-use rollout_core::{Agent, AnyPath, Error, Prices, Seconds, Setup, unblock};
+use rollout_core::{Agent, AnyPath, Error, Prices, Seconds, Settings, Setup, unblock};
 use rollout_sandbox::{CommandAgent, CommandAgentBuilder, Program};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Config;
+use super::stand_in::StandIn;
 use crate::cluster::RemoteModel;
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -77,8 +78,15 @@ impl AgentOptions {
     ) -> Result<(Box<dyn Agent>, Option<Prices>), Error> {
         let profile = self.profile().await?;
         let prices = profile.prices;
+        let is_named = profile.model.is_some() || config.model.is_some();
+        if config.dry_run && !is_named {
+            return Ok((Box::new(StandIn(Settings::new())), prices));
+        }
         if let Some(program) = self.program() {
             let builder = self.command_agent(program, profile, config)?.confined(setup.confined);
+            if config.dry_run {
+                return Ok((Box::new(StandIn(builder.identity()?)), prices));
+            }
             let builder = setup.hidden.iter().fold(builder, CommandAgentBuilder::hide);
             return Ok((Box::new(builder.build().await?), prices));
         }
@@ -95,6 +103,7 @@ impl AgentOptions {
 
     pub(super) fn model(&self, profile: Profile, config: &Config) -> Result<Arc<dyn Model>, Error> {
         let client = ClientBuilder::from(profile).stall_timeout(self.stall_timeout());
+        let client = if config.dry_run { client.api_key("never sent") } else { client };
         config.model.clone().map_or_else(|| Ok(Arc::new(client.build()?) as _), Ok)
     }
 

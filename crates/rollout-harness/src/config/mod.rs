@@ -6,6 +6,7 @@ mod limits;
 mod operation;
 mod reward;
 mod setup;
+mod stand_in;
 mod tasks;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,7 @@ pub use self::operation::Operation;
 pub(crate) use self::operation::flags_of;
 pub(crate) use self::reward::RewardOptions;
 pub(crate) use self::setup::GoldFeedback;
-pub(crate) use self::tasks::TaskOptions;
+pub(crate) use self::tasks::{SplitOptions, TaskOptions};
 use crate::cluster::Transport;
 
 /// Options by name, and the parts of a run that cannot be written as options.
@@ -41,6 +42,7 @@ pub struct Config {
     pub(crate) cluster: Option<Arc<dyn Transport>>,
     pub(crate) toolbox: Option<Arc<dyn Toolbox>>,
     pub(crate) host_python: Option<PathBuf>,
+    dry_run: bool,
 }
 
 #[derive(Clone)]
@@ -85,6 +87,12 @@ impl Config {
     /// Names the Python interpreter that has called the library, which scripts may use too.
     pub fn with_host_python(self, executable: impl Into<PathBuf>) -> Self {
         Self { host_python: Some(executable.into()), ..self }
+    }
+
+    /// Has its [model](Self::model) and its env built without keys, for a dry run. They must then
+    /// be sent no request.
+    pub fn for_dry_run(self) -> Self {
+        Self { dry_run: true, ..self }
     }
 
     /// The model that the options name, such as a judge's.

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::limits::{Caps, Label, ReleaseOptions, ScheduleOptions, TurnLimit};
 use super::setup::{GoldFeedback, PromptFiles, SandboxOptions};
-use super::{AgentOptions, Flag, RewardOptions, TaskOptions};
+use super::{AgentOptions, Flag, RewardOptions, SplitOptions, TaskOptions};
 
 /// Something that is done with a benchmark. Each is a method of [`AnyBenchmark`](crate::AnyBenchmark).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,8 @@ pub enum Operation {
     Judge,
     /// Serving a run as a node of a cluster.
     Node,
+    /// Dividing the tasks into lists of ids.
+    Split,
 }
 
 /// A name that stands in two groups is one option, whose value both get.
@@ -44,7 +46,7 @@ pub(crate) fn flags_of<B: Benchmark>(benchmark: &B, operation: Operation) -> Vec
         _ => false,
     };
     let has_evaluator = matches!(operation, Run | Episodes | Score | Rescore | Audit | Judge);
-    let has_dataset = matches!(operation, Run | Episodes | Score | Audit | Seal);
+    let has_dataset = matches!(operation, Run | Episodes | Score | Audit | Seal | Split);
 
     let mut own = Flag::of::<B::Options>();
     own.retain(|flag| {
@@ -58,6 +60,9 @@ pub(crate) fn flags_of<B: Benchmark>(benchmark: &B, operation: Operation) -> Vec
         flag.affects.contains(&Affects::Scores) && !flag.affects.contains(&Affects::Tasks)
     });
     let has_feedback = has_env && operation != Node && benchmark.gold_feedback().is_some();
+    let mut tasks = group::<TaskOptions>(has_dataset);
+    // There, `id` is the name of the release.
+    tasks.retain(|flag| operation != Seal || flag.name != "id");
     let groups = [
         ("Reports", group::<Label>(matches!(operation, Run | Score | Rescore | Judge))),
         ("Benchmark", episodes),
@@ -66,7 +71,8 @@ pub(crate) fn flags_of<B: Benchmark>(benchmark: &B, operation: Operation) -> Vec
         ("Scoring", group::<RewardOptions>(operation == Episodes)),
         ("Model", group::<AgentOptions>(matches!(operation, Run | RollOut | Node))),
         ("Prompts", group::<PromptFiles>(has_env)),
-        ("Tasks", group::<TaskOptions>(has_dataset)),
+        ("Split", group::<SplitOptions>(operation == Split)),
+        ("Tasks", tasks),
         ("Limits", group::<ScheduleOptions>(operation == Run)),
         ("Limits", group::<ReleaseOptions>(operation == RollOut)),
         ("Limits", group::<TurnLimit>(has_env && operation != Node)),

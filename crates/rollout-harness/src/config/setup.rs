@@ -17,6 +17,7 @@ impl Config {
         setup.workspace = self.read::<AgentOptions>()?.program().is_some();
         setup.confined = self.read::<SandboxOptions>()?.sandbox != Some(Sandbox::None);
         setup.host_python.clone_from(&self.host_python);
+        setup.dry_run = self.dry_run;
         Ok(setup)
     }
 

@@ -29,6 +29,7 @@ from ._errors import (
 from ._model import Message, ModelCallable, Reply
 from ._native import VERSION as _VERSION
 from ._options import OfficeQaOptions, RunOptions, SpreadsheetOptions
+from ._plan import DryRun, dry_run, split
 from ._results import Progress, Row, RunResult, Score, Summary, Totals, Usage
 from ._run import merge, read_summary, rescore, run, run_officeqa, run_spreadsheet
 from ._score import extract_answer, score_answer, score_workbook
@@ -40,6 +41,7 @@ __all__ = [
     "ContextOverflowError",
     "DamagedJournalError",
     "DifferentRunError",
+    "DryRun",
     "Episode",
     "FaultError",
     "FolderLockedError",
@@ -68,6 +70,7 @@ __all__ = [
     "UnscoredError",
     "Usage",
     "UsageError",
+    "dry_run",
     "extract_answer",
     "merge",
     "read_summary",
@@ -77,4 +80,5 @@ __all__ = [
     "run_spreadsheet",
     "score_answer",
     "score_workbook",
+    "split",
 ]

@@ -30,7 +30,11 @@ class _EnvOptions(TypedDict, total=False):
     prompts: StrPath | None
     diagnostic: str | None
     trace_context: StrPath | Mapping[str, str] | None
+    id: str | int | Iterable[str | int] | None
     ids: StrPath | Iterable[str | int] | None
+    failed_in: StrPath | None
+    exclude: StrPath | Iterable[str | int] | None
+    shuffle: int | None
     limit: int | None
     shard: str | None
     max_turns: int | None
@@ -149,8 +153,11 @@ def gather(benchmark: str, operation: str, options: Mapping[str, Any]) -> dict[s
     given: dict[str, Any] = {
         name: _settled(value) for name, value in options.items() if value is not None
     }
-    if isinstance(given.get("ids"), list):
-        given["ids"] = [str(task) for task in given["ids"]]
+    if "id" in given and not isinstance(given["id"], list):
+        given["id"] = [given["id"]]
+    for name in ("id", "ids", "exclude"):
+        if isinstance(given.get(name), list):
+            given[name] = [str(task) for task in given[name]]
     return given
 
 

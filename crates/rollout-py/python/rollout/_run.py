@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from . import _native
 from ._benchmark import Benchmark
-from ._errors import RunStoppedError, UsageError
+from ._errors import RunStoppedError
 from ._jobs import Event, encode, wait
 from ._model import Caller, take_callable
-from ._options import CUSTOM, OfficeQaRunOptions, SpreadsheetRunOptions, StrPath, gather, to_call
+from ._options import CUSTOM, OfficeQaRunOptions, SpreadsheetRunOptions, StrPath, to_call
+from ._plan import gather_for
 from ._results import Progress, RunResult, Summary, to_summary
 from ._threads import Workers
 from ._tools import Toolbox, take_functions
@@ -33,17 +34,9 @@ def run(
     is `"PROVIDER/NAME"` or a callable. Each flag of `rollout run` is a keyword argument. For a
     built-in benchmark, `tools` lists further ones: names of built-in tools, and functions.
     """
-    if isinstance(benchmark, Benchmark):
-        if data is not None:
-            raise UsageError("data: a Benchmark has its own tasks")
-        return _run(benchmark, "", out, gather(CUSTOM, "run", options))
-    if not isinstance(benchmark, str) or not benchmark:
-        raise TypeError(f"benchmark must be a Benchmark or a name, not {benchmark!r:.80}")
-    toolbox = take_functions(options)
-    given = gather(benchmark, "run", options)
-    if data is None:
-        raise UsageError(f"data: {benchmark} needs the path of its dataset")
-    return _run(benchmark, data, out, given, toolbox=toolbox)
+    toolbox = take_functions(options) if isinstance(benchmark, str) else None
+    given = gather_for(benchmark, "run", data, options)
+    return _run(benchmark, data or "", out, given, toolbox=toolbox)
 
 
 def run_spreadsheet(

@@ -199,7 +199,7 @@ def _common(
     profile: str | None,
     options: Mapping[str, Any],
 ) -> dict[str, Any]:
-    for name in ("samples", "ids", "limit", "shard"):
+    for name in ("samples", "id", "ids", "failed_in", "exclude", "shuffle", "limit", "shard"):
         if name in options:
             raise UsageError(f"{name}: a batch has exactly one row for each item")
     if model is None and profile is None:

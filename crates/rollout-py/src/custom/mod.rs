@@ -28,6 +28,12 @@ pub(crate) struct Definition {
     judge: Option<JudgeDefinition>,
 }
 
+impl Definition {
+    pub(crate) fn judge_model(&mut self) -> Option<&mut Call> {
+        self.judge.as_mut().map(|judge| &mut *judge.model)
+    }
+}
+
 #[derive(Deserialize)]
 struct JudgeDefinition {
     rubric: String,

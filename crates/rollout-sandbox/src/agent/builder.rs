@@ -105,7 +105,7 @@ impl CommandAgentBuilder {
     /// Finds the program and the key, and proves the sandbox. It does not run the program.
     pub async fn build(self) -> Result<CommandAgent, Error> {
         let (provider, model) = self.split_model()?;
-        self.check()?;
+        let identity = self.identity()?;
         let Self { program, executable, hidden, confined, try_time, .. } = self;
         let install = unblock(move || {
             let install = Install::find(program, executable.as_deref())?;
@@ -120,12 +120,7 @@ impl CommandAgentBuilder {
         let sandbox =
             if confined { Sandbox::confined().await } else { Sandbox::unconfined().await };
 
-        let mut settings = Settings::new()
-            .with("agent", program.name())
-            .with("model", format!("{provider}/{model}"))
-            .with("reasoning_effort", self.reasoning_effort.clone())
-            .with("max_output_tokens", self.max_output_tokens)
-            .with("try_time_limit", try_time.map(|limit| limit.as_secs_f64()))
+        let mut settings = identity
             .with_note("base_url", access.base_url.as_str())
             .with_version("agent_version", install.version.as_deref().unwrap_or("unknown"))
             .with_mark(Mark::WEB_ACCESS);
@@ -150,6 +145,19 @@ impl CommandAgentBuilder {
             has_started: false.into(),
             has_connected: false.into(),
         })))
+    }
+
+    /// Checks the options, and gives those settings of the agent that change answers. It needs
+    /// neither the program nor a key.
+    pub fn identity(&self) -> Result<Settings, Error> {
+        let (provider, model) = self.split_model()?;
+        self.check()?;
+        Ok(Settings::new()
+            .with("agent", self.program.name())
+            .with("model", format!("{provider}/{model}"))
+            .with("reasoning_effort", self.reasoning_effort.clone())
+            .with("max_output_tokens", self.max_output_tokens)
+            .with("try_time_limit", self.try_time.map(|limit| limit.as_secs_f64())))
     }
 
     fn split_model(&self) -> Result<(&'static str, String), Error> {
