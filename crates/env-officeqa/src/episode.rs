@@ -74,7 +74,7 @@ impl Episode for QuestionEpisode {
                         Some(tool) if call.name == python::NAME => {
                             tool.call(call, visible, python_docs, prompts, context).await?
                         }
-                        _ => corpus_tools.call(call, visible, context).await?,
+                        _ => corpus_tools.call(call, prompts.tools(), visible, context).await?,
                     });
                 }
                 Ok(Step::Continue(results))
@@ -116,6 +116,10 @@ impl Episode for QuestionEpisode {
     async fn replay(&mut self, turn: &Turn, _recorded: &Step) -> Result<(), Fault> {
         self.note(turn);
         Ok(())
+    }
+
+    fn skip_turn(&mut self) {
+        self.variables.round += 1;
     }
 
     async fn finish(&mut self, stop: Stop, _folder: &Path) -> Result<Answer, Fault> {

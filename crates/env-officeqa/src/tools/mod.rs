@@ -9,7 +9,7 @@ mod visible;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use rollout_core::{Context, Fault, Observation, ToolCall, blocking};
+use rollout_core::{Context, Fault, Observation, Tool, ToolCall, blocking};
 use tokio::sync::Semaphore;
 
 use self::request::Request;
@@ -84,10 +84,11 @@ impl CorpusTools {
     pub(crate) async fn call(
         &self,
         call: &ToolCall,
+        offered: &[Tool],
         only: &[DocumentId],
         context: &Context,
     ) -> Result<Observation, Fault> {
-        let (label, outcome) = match Request::parse(call) {
+        let (label, outcome) = match Request::parse(call, offered) {
             Ok(request) => (request.to_string(), self.answer(request, only, context).await),
             Err(mistake) => (format!("{}({})", call.name, call.arguments), Err(mistake.into())),
         };

@@ -58,7 +58,7 @@ pub(super) enum Request {
 
 impl Request {
     /// An error is a message for the model.
-    pub(super) fn parse(call: &ToolCall) -> Result<Self, String> {
+    pub(super) fn parse(call: &ToolCall, offered: &[Tool]) -> Result<Self, String> {
         let arguments = || Arguments::parse(&call.arguments);
         match call.name.as_str() {
             "glob" => {
@@ -83,7 +83,11 @@ impl Request {
                     path: given.text("path")?.unwrap_or(".".to_owned()),
                 })
             }
-            other => Err(format!("unknown tool `{other:.100}`; the tools are glob, read and grep")),
+            other => {
+                let mut names: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
+                let (last, rest) = (names.pop().unwrap_or_default(), names.join(", "));
+                Err(format!("unknown tool `{other:.100}`; the tools are {rest} and {last}"))
+            }
         }
     }
 }

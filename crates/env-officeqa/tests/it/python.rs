@@ -39,6 +39,8 @@ async fn it_reads_the_documents_that_the_other_tools_can_and_changes_none() {
     for change in ["open('docs/a.txt', 'w')", "import os; os.link('docs/a.txt', 'mine')"] {
         assert!(python(&env, change).await.is_error, "{change}");
     }
+    let unknown = call_for(&env, &question(), "bash", "{}").await;
+    assert_has(unknown.text, "the tools are glob, read, grep and python");
     let read = python(&env, "print(open('docs/a.txt').read())").await;
     assert_eq!(read.text, "Receipts\n| Customs | 1,423 |");
 }

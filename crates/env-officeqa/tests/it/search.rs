@@ -9,7 +9,10 @@ use async_trait::async_trait;
 use env_officeqa::{
     CustomSearch, Mode, OfficeQa, SearchReply, SearchResult, SearchService, Searxng,
 };
-use rollout_core::{Context, Env, Error, Fault, FaultKind, Settings, Step, Turn};
+use rollout_core::{
+    Context, Env, Error, Fault, FaultKind, Observation, Settings, Step, TaskId, Tool, ToolCall,
+    Toolbox, Turn, WithTools,
+};
 use rollout_testkit::{ClosedPort, Reply, Server};
 use serde_json::json;
 use tokio::sync::Barrier;
@@ -67,6 +70,32 @@ async fn rounds_are_counted_and_the_last_demands_an_answer() {
         sent[0].body,
         json!({"query": "customs", "max_num_results": 4, "provider": "duckduckgo"})
     );
+}
+
+struct Hint;
+
+#[async_trait]
+impl Toolbox for Hint {
+    fn tools(&self) -> Vec<Tool> {
+        vec![Tool::new("hint", "Gives a hint.", json!({}))]
+    }
+
+    async fn call(&self, call: &ToolCall, _: &TaskId, _: &Context) -> Result<Observation, Fault> {
+        Ok(Observation::result(call, "Search."))
+    }
+}
+
+#[tokio::test]
+async fn a_turn_spent_on_an_added_tool_is_a_round_in_a_resume_too() {
+    let service = echo();
+    let env = WithTools::new(env(custom(&service)), Arc::new(Hint)).unwrap();
+    let mut episode = env.start(&question(), Context::new(4)).await.unwrap();
+    let hint = Turn::new("").with_tool_call(ToolCall::new("1", "hint", "{}"));
+    let step = episode.step(&hint).await.unwrap();
+    episode.replay(&hint, &step).await.unwrap();
+    let search = Turn::new("<search_queries>customs</search_queries>");
+    let Step::Continue(seen) = episode.step(&search).await.unwrap() else { panic!("it ended") };
+    assert_has(&seen[0].text, "round 4 of 4, the final round");
 }
 
 #[tokio::test]

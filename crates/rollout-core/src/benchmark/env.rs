@@ -77,6 +77,10 @@ pub trait Episode: Send {
         self.step(turn).await.map(drop)
     }
 
+    /// Tells it that the agent has spent a turn on [added tools](crate::WithTools) alone. It does
+    /// not see that turn, so this is for an episode that counts turns.
+    fn skip_turn(&mut self) {}
+
     /// Yields the output, and writes its files into `folder`, which exists.
     ///
     /// If the working time runs out during this call, it is dropped and made again with

@@ -165,7 +165,10 @@ impl<O> Episode for ToolEpisode<O> {
                 Step::Continue(observations) => observations,
                 Step::Done => return Ok(Step::Done),
             },
-            None => Vec::new(),
+            None => {
+                self.skip_turn();
+                Vec::new()
+            }
         };
         let mut all = Vec::new();
         for call in &turn.tool_calls {
@@ -181,7 +184,10 @@ impl<O> Episode for ToolEpisode<O> {
     }
 
     async fn replay(&mut self, turn: &Turn, recorded: &Step) -> Result<(), Fault> {
-        let Some(inner_turn) = self.inner_turn(turn) else { return Ok(()) };
+        let Some(inner_turn) = self.inner_turn(turn) else {
+            self.skip_turn();
+            return Ok(());
+        };
         let Step::Continue(mut rest) = recorded.clone() else {
             return self.inner.replay(&inner_turn, recorded).await;
         };
@@ -191,6 +197,10 @@ impl<O> Episode for ToolEpisode<O> {
         }
         own.append(&mut rest);
         self.inner.replay(&inner_turn, &Step::Continue(own)).await
+    }
+
+    fn skip_turn(&mut self) {
+        self.inner.skip_turn();
     }
 
     async fn finish(&mut self, stop: Stop, folder: &Path) -> Result<O, Fault> {
