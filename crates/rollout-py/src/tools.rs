@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::host::Host;
 
-/// The functions that `tools=` adds to a built-in benchmark.
+/// The functions that `tools=` gives to a benchmark.
 pub(crate) struct Functions {
     pub(crate) tools: Vec<Tool>,
     pub(crate) host: Host,
@@ -18,7 +18,8 @@ impl Toolbox for Functions {
     }
 
     async fn call(&self, call: &ToolCall, _: &TaskId, _: &Context) -> Result<Observation, Fault> {
-        call_function(&self.host, call).await
+        let ToolResult { text, is_error } = self.host.ask("tool", "", call).await?;
+        Ok(if is_error { Observation::error(call, text) } else { Observation::result(call, text) })
     }
 }
 
@@ -26,9 +27,4 @@ impl Toolbox for Functions {
 struct ToolResult {
     text: String,
     is_error: bool,
-}
-
-pub(crate) async fn call_function(host: &Host, call: &ToolCall) -> Result<Observation, Fault> {
-    let ToolResult { text, is_error } = host.ask("tool", "", call).await?;
-    Ok(if is_error { Observation::error(call, text) } else { Observation::result(call, text) })
 }

@@ -116,9 +116,6 @@ class Toolbox:
         """Whatever goes wrong is an observation, unless the tool says that it is an outage."""
         call = json.loads(event.body)
         try:
-            if call["name"] not in self._tools:
-                known = ", ".join(self._tools) or "none"
-                raise ValueError(f"there is no tool {call['name']!r:.80}; the tools are: {known}")
             text, is_error = self._tools[call["name"]].call(call["arguments"]), False
         except TransientError as error:
             return event.refuse("retry_later", f"a tool raised {describe(error)}")

@@ -1,17 +1,15 @@
-//! The episodes of a benchmark that is written in Python: tool calls, and then an answer.
+//! The episodes of a benchmark that is written in Python, without its tools: a prompt and an answer.
 
 use std::path::Path;
 
 use rollout_core::{
-    Columns, Context, Digest, Env, Episode, Error, Fault, Opening, Output, Portable, Prompts,
-    Settings, Setup, Step, Stop, Task, Tool, Turn, async_trait,
+    Columns, Context, Digest, Env, Episode, Error, Fault, Observation, Opening, Output, Portable,
+    Prompts, Settings, Setup, Step, Stop, Task, ToolCall, Turn, async_trait,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Definition, Prompt};
-use crate::host::Host;
-use crate::tools::call_function;
 
 const TEMPLATES: [(&str, &str); 2] = [
     ("system.md", include_str!("../../prompts/system.md")),
@@ -21,19 +19,22 @@ const TEMPLATES: [(&str, &str); 2] = [
 pub(crate) struct CustomEnv {
     name: String,
     system: String,
-    tools: Vec<Tool>,
+    /// The names of the tools that are added to it.
+    tool_names: String,
     prompts: Prompts,
-    host: Host,
 }
 
 impl CustomEnv {
-    pub(super) fn new(definition: &Definition, setup: Setup, host: Host) -> Result<Self, Error> {
+    pub(super) fn new(definition: &Definition, setup: Setup) -> Result<Self, Error> {
         if setup.workspace {
             return Err(Error::option("agent", "a benchmark in Python needs the agent chat"));
         }
         let prompts = Prompts::new(&TEMPLATES, setup.prompts)?.kept_by_runs(Vec::new(), &[]);
         let Definition { name, system, tools, .. } = definition;
-        Ok(Self { name: name.clone(), system: system.clone(), tools: tools.clone(), prompts, host })
+        let names = tools.iter().map(|tool| tool.name.clone());
+        let tool_names =
+            names.reduce(|all, name| format!("{all}, {name}")).unwrap_or("none".into());
+        Ok(Self { name: name.clone(), system: system.clone(), tool_names, prompts })
     }
 }
 
@@ -47,8 +48,7 @@ impl Env for CustomEnv {
     }
 
     fn settings(&self) -> Settings {
-        let settings = self.prompts.settings().with_text("system", &self.system);
-        settings.with_text("tools", &json!(self.tools).to_string())
+        self.prompts.settings().with_text("system", &self.system)
     }
 
     fn fingerprint(&self, task: &Prompt) -> Option<Digest> {
@@ -64,8 +64,7 @@ impl Env for CustomEnv {
         let variables = json!({ "system": self.system, "prompt": task.prompt });
         let render = |name| prompts.render(name, task.id(), &variables);
         let opening = Opening::new(render("system.md")?, render("user.md")?);
-        let opening = self.tools.iter().cloned().fold(opening, Opening::with_tool);
-        Ok(Box::new(Chat { opening, answer: String::new(), host: self.host.clone() }))
+        Ok(Box::new(Chat { opening, answer: String::new(), tool_names: self.tool_names.clone() }))
     }
 }
 
@@ -92,14 +91,7 @@ impl Output for Answer {
 struct Chat {
     opening: Opening,
     answer: String,
-    host: Host,
-}
-
-impl Chat {
-    fn note(&mut self, turn: &Turn) {
-        let text = turn.tool_calls.is_empty().then(|| turn.visible_text());
-        text.unwrap_or_default().trim().clone_into(&mut self.answer);
-    }
+    tool_names: String,
 }
 
 #[async_trait]
@@ -110,19 +102,20 @@ impl Episode for Chat {
         self.opening.clone()
     }
 
+    /// Calls of the benchmark's tools are answered outside, so any that come here are mistakes.
     async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
-        self.note(turn);
-        let mut results = Vec::new();
-        for call in &turn.tool_calls {
-            results.push(call_function(&self.host, call).await?);
+        if turn.tool_calls.is_empty() {
+            turn.visible_text().trim().clone_into(&mut self.answer);
+            return Ok(Step::Done);
         }
-        Ok(if results.is_empty() { Step::Done } else { Step::Continue(results) })
-    }
-
-    /// A tool may cost money or change the world, so a resume does not call it again.
-    async fn replay(&mut self, turn: &Turn, _: &Step) -> Result<(), Fault> {
-        self.note(turn);
-        Ok(())
+        let refuse = |call: &ToolCall| {
+            let (name, known) = (&call.name, &self.tool_names);
+            Observation::error(
+                call,
+                format!("there is no tool `{name:.80}`; the tools are: {known}"),
+            )
+        };
+        Ok(Step::Continue(turn.tool_calls.iter().map(refuse).collect()))
     }
 
     async fn finish(&mut self, stop: Stop, _: &Path) -> Result<Answer, Fault> {

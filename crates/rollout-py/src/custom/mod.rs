@@ -5,8 +5,9 @@ mod scorer;
 mod tasks;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use rollout_core::{Benchmark, Dataset, DatasetOf, Error, Setup, Tool, async_trait};
+use rollout_core::{Benchmark, Dataset, DatasetOf, Error, Setup, Tool, WithTools, async_trait};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -16,6 +17,7 @@ use self::tasks::Prompt;
 pub(crate) use self::tasks::read_tasks;
 use crate::host::Host;
 use crate::options::Call;
+use crate::tools::Functions;
 
 /// All of a `rollout.Benchmark` but its functions, which are called through the [`Host`].
 #[derive(Default, Deserialize)]
@@ -69,7 +71,7 @@ impl Custom {
 #[async_trait]
 impl Benchmark for Custom {
     type Options = ();
-    type Env = CustomEnv;
+    type Env = WithTools<CustomEnv>;
     type Evaluator = Scorer;
 
     fn name(&self) -> &str {
@@ -80,8 +82,9 @@ impl Benchmark for Custom {
         Dataset::new(self.definition.tasks.iter().cloned())
     }
 
-    async fn env(&self, (): &(), setup: Setup) -> Result<CustomEnv, Error> {
-        CustomEnv::new(&self.definition, setup, self.host.clone())
+    async fn env(&self, (): &(), setup: Setup) -> Result<Self::Env, Error> {
+        let functions = Functions { tools: self.definition.tools.clone(), host: self.host.clone() };
+        WithTools::new(CustomEnv::new(&self.definition, setup)?, Arc::new(functions))
     }
 
     fn evaluator(&self, (): &(), _: &Setup) -> Result<Scorer, Error> {
