@@ -32,7 +32,8 @@ impl Args {
             "the dataset is not at {}: give its place with --data",
             data.display()
         );
-        let job = benchmark.rescore(&self.run, &data, out, flags::config(call.matches)).await?;
+        let job =
+            benchmark.rescore(&self.run, &info, &data, out, flags::config(call.matches)).await?;
         call.console.finish(out, &call.console.follow(job).await?)
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use release_guard::Gold;
 use rollout_core::{
-    Benchmark, BoxedEnv, DatasetOf, Env, Error, Grading, RunInfo, Setup, WithTools, unblock,
+    Affects, Benchmark, BoxedEnv, DatasetOf, Env, Error, Grading, RunInfo, Settings, Setup,
+    WithTools, unblock,
 };
 use serde_json::{Value, json};
 
@@ -13,6 +14,10 @@ use crate::config::{GoldFeedback, Label, TaskOptions, flags_of};
 use crate::{Config, Flag, Operation};
 
 type Result<T> = std::result::Result<T, Error>;
+
+/// The note under which a run of outputs that were made elsewhere keeps its [`Affects::Tasks`]
+/// options. It has no env, whose settings would hold them.
+const TASK_OPTIONS: &str = "task_options";
 
 pub(crate) struct Configured<B: Benchmark> {
     pub(crate) benchmark: Arc<B>,
@@ -38,9 +43,7 @@ impl<B: Benchmark> Configured<B> {
         let (benchmark, config) = (benchmark.clone(), config.clone());
         let hidden: Vec<_> = hidden.iter().filter(|path| is_given(path)).map(Into::into).collect();
         unblock(move || {
-            config.check_skill_lacks(&hidden)?;
-            let (options, mut setup) = (Arc::new(config.read()?), config.setup()?);
-            setup.hidden = hidden;
+            let (options, setup) = (Arc::new(config.read()?), config.setup_hiding(hidden)?);
             Ok(Self { benchmark, options, config, setup })
         })
         .await
@@ -57,10 +60,19 @@ impl<B: Benchmark> Configured<B> {
         {
             config = config.or(earlier.options).or([("protocol".into(), earlier.protocol.into())]);
         }
-        let mut options = config.read()?;
+        let noted = run.settings.notes.get(TASK_OPTIONS).and_then(Value::as_object);
+        let mut options = config.or(noted.cloned().unwrap_or_default()).read()?;
         self.benchmark.inherit(&mut options, run);
         self.options = Arc::new(options);
         Ok(())
+    }
+
+    /// Notes the options that the dataset is read with, for [`inherit`](Self::inherit).
+    pub(crate) fn task_options(&self) -> Settings {
+        let mut flags = Flag::of::<B::Options>();
+        flags.retain(|flag| flag.affects.contains(&Affects::Tasks));
+        let given = Some(self.config.values_of(&flags)).filter(|given| !given.is_empty());
+        Settings::new().with_note(TASK_OPTIONS, given)
     }
 
     /// Calls the benchmark off the async threads.

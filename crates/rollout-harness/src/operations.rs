@@ -100,15 +100,22 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         let (dataset, outputs) = (parts.dataset(data).await?, outputs.to_owned());
         let read = move |it: &B, _: &_| Ok((it.predictions(&outputs, &dataset)?, dataset));
         let (output_of, dataset) = parts.call(read).await?;
-        let (name, out) = (self.name().to_owned(), out.to_owned());
+        let (name, out, notes) = (self.name().to_owned(), out.to_owned(), parts.task_options());
         Ok(Job::grading(parts.grading().await?, |grading| async move {
-            grading.import(&name, dataset, output_of, &out).await
+            grading.settings(notes).import(&name, dataset, output_of, &out).await
         }))
     }
 
-    async fn rescore(&self, run: &Path, data: &Path, out: &Path, config: Config) -> Result<Job> {
+    async fn rescore(
+        &self,
+        run: &Path,
+        info: &RunInfo,
+        data: &Path,
+        out: &Path,
+        config: Config,
+    ) -> Result<Job> {
         let mut parts = Configured::new(&self.0, Operation::Rescore, &config, &[]).await?;
-        parts.inherit(&RunInfo::read(run)?)?;
+        parts.inherit(info)?;
         let (grading, run, out) = (parts.grading().await?, run.to_owned(), out.to_owned());
         if let Some(gold) = parts.gold(data).await? {
             return Ok(Job::grading(grading, |grading| async move {
@@ -154,17 +161,17 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         }
         let flags = self.flags(Operation::RollOut);
         let mut kept = config.clone();
-        // The first release ignored the options of other benchmarks, but for these two.
-        for name in config.others(&flags).into_iter().filter(|it| !["mode", "labels"].contains(it))
-        {
+        // One command line may serve the releases of several benchmarks.
+        for name in config.others(&flags) {
             tracing::warn!(
-                "{name} changes nothing here; options for scoring go to `release judge`"
+                "{name} changes nothing in a rollout of {}; options for scoring go to `release judge`",
+                self.name()
             );
             kept = kept.with(name, ());
         }
         let sealed = release.options().clone().into_iter();
         let config = kept.or(sealed.filter(|(name, _)| flags.iter().any(|it| it.name == *name)));
-        let hidden = [release.folder(), out];
+        let hidden = [release.path(), release.folder(), out];
         let parts = Configured::new(&self.0, Operation::RollOut, &config, &hidden).await?;
         let (options, agent) = ReleaseOptions::read(&config, out)?;
         let env = parts.env().await?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use release_guard::{Collected, Release, RolledOut};
-use rollout_core::{AuditedTask, Benchmark, DryRun, Error, Help, Split, async_trait};
+use rollout_core::{AuditedTask, Benchmark, DryRun, Error, Help, RunInfo, Split, async_trait};
 
 use crate::cluster::Node;
 use crate::operations::Registered;
@@ -81,9 +81,16 @@ pub trait AnyBenchmark: Sealed + Send + Sync {
     /// Scores `outputs` that were made elsewhere, into the run folder `out`.
     async fn score(&self, data: &Path, outputs: &Path, out: &Path, config: Config) -> Result<Job>;
 
-    /// Scores the outputs of `run` again, into the folder `out`, which may be `run` itself. `data`
-    /// is the dataset, or a test release's gold.
-    async fn rescore(&self, run: &Path, data: &Path, out: &Path, config: Config) -> Result<Job>;
+    /// Scores the outputs of `run` again, into the folder `out`, which may be `run` itself. `info`
+    /// is [its record](RunInfo::read), and `data` is the dataset or a test release's gold.
+    async fn rescore(
+        &self,
+        run: &Path,
+        info: &RunInfo,
+        data: &Path,
+        out: &Path,
+        config: Config,
+    ) -> Result<Job>;
 
     /// Finds broken tasks without a model.
     async fn audit(&self, data: &Path, config: Config) -> Result<Vec<AuditedTask>>;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rollout_core::{
-    Ending, EpisodeRecord, Error, FaultKind, Outcome, RunEvent, RunFolder, Summary, unblock,
+    Ending, EpisodeRecord, Error, FaultKind, Outcome, RunEvent, RunFolder, RunInfo, Summary,
+    unblock,
 };
 use serde_json::json;
 
@@ -22,7 +23,9 @@ pub(crate) fn start_run(py: Python<'_>, call: &[u8], data: PathBuf, out: PathBuf
             let (registry, config) = (call.registry(&host).await?, call.config("model", &host));
             let benchmark = registry.get(&call.benchmark)?;
             Ok::<_, Failure>(match &call.rescore {
-                Some(run) => benchmark.rescore(run, &data, &out, config).await?,
+                Some(run) => {
+                    benchmark.rescore(run, &RunInfo::read(run)?, &data, &out, config).await?
+                }
                 None => benchmark.run(&data, &out, config).await?,
             })
         };

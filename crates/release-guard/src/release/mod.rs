@@ -23,6 +23,7 @@ pub struct Release {
     pub(crate) cases_file: PathBuf,
     /// The same for every copy of the release.
     pub(crate) digest: Digest,
+    path: PathBuf,
     inputs: PathBuf,
     options: Map<String, Value>,
     pub(crate) verdict_options: verdict::ReleaseOptions,
@@ -92,12 +93,28 @@ impl Release {
         let options = manifest.seal.as_ref().map(|seal| seal.options.clone()).unwrap_or_default();
         let verdict_options = verdict::ReleaseOptions::parse(manifest.env(), &options)
             .map_err(|error| Error::input(root.join(MANIFEST), error))?;
-        Ok(Self { manifest, cases_file, digest, inputs, options, verdict_options, cases, assets })
+        let path = path.to_owned();
+        Ok(Self {
+            manifest,
+            cases_file,
+            digest,
+            path,
+            inputs,
+            options,
+            verdict_options,
+            cases,
+            assets,
+        })
     }
 
     /// Its name.
     pub fn id(&self) -> &str {
         &self.manifest.id
+    }
+
+    /// The path that [`verify`](Self::verify) was given.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The folder that holds its cases and their files.

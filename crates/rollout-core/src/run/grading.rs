@@ -29,6 +29,7 @@ pub struct Grading<V> {
     controls: Controls,
     gold_source: Option<String>,
     label: Option<String>,
+    settings: Settings,
 }
 
 /// What a task's output is scored against.
@@ -55,6 +56,7 @@ impl<V: Evaluator> Grading<V> {
             controls: Controls { concurrency: Some(cores.max(4) * 4), ..Controls::default() },
             gold_source: None,
             label: None,
+            settings: Settings::new(),
         }
     }
 
@@ -66,6 +68,11 @@ impl<V: Evaluator> Grading<V> {
     /// Gives the scored run a [label](crate::RunOptions::label), in place of any that it has.
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }
+    }
+
+    /// Adds settings to the record of an [`import`](Self::import).
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings: self.settings.merged(settings), ..self }
     }
 
     /// Sets the most episodes being scored at once; by default four for each core, and 16 or more.
@@ -133,8 +140,8 @@ impl<V: Evaluator> Grading<V> {
         output_of: impl Fn(&T) -> V::Output + Send + 'static,
         out: &Path,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls, label, .. } = self;
-        let settings = Settings::new().with("agent", "none: the outputs were made elsewhere");
+        let Self { evaluator, controls, label, settings, .. } = self;
+        let settings = settings.with("agent", "none: the outputs were made elsewhere");
         let info = RunInfo::new(benchmark, settings, Some(evaluator.scoring())).over(&dataset)?;
         let info = RunInfo { label, ..info };
         let folder = absolute(out)?;
@@ -159,7 +166,7 @@ impl<V: Evaluator> Grading<V> {
         data: Option<String>,
         out: Option<&Path>,
     ) -> Result<Finished, Error> {
-        let Self { evaluator, controls, gold_source, label } = self;
+        let Self { evaluator, controls, gold_source, label, .. } = self;
         let (run, out) = (absolute(run)?, out.map(absolute).transpose()?);
         schedule(controls, move || {
             // Refuses a folder that is no run before a lock file is made in it.

@@ -12,32 +12,36 @@ use super::{AgentOptions, Config};
 impl Config {
     /// The choices that every benchmark is given, with no hidden paths yet. Blocks.
     pub fn setup(&self) -> Result<Setup, Error> {
+        self.setup_hiding(Vec::new())
+    }
+
+    /// Blocks.
+    pub(crate) fn setup_hiding(&self, hidden: Vec<PathBuf>) -> Result<Setup, Error> {
         let mut setup = Setup::default();
-        setup.prompts = self.read::<PromptFiles>()?.load()?;
+        setup.prompts = self.read::<PromptFiles>()?.load(&hidden)?;
+        setup.hidden = hidden;
         setup.workspace = self.read::<AgentOptions>()?.program().is_some();
         setup.confined = self.read::<SandboxOptions>()?.sandbox != Some(Sandbox::None);
         setup.host_python.clone_from(&self.host_python);
         setup.dry_run = self.dry_run;
         Ok(setup)
     }
+}
 
-    /// Refuses a skill folder that holds any of the `hidden` paths, since the agent gets a copy of
-    /// all that is in it. Blocks.
-    pub(crate) fn check_skill_lacks(&self, hidden: &[PathBuf]) -> Result<(), Error> {
-        let skill =
-            self.read::<PromptFiles>()?.skill.map(PathBuf::from).filter(|path| path.is_dir());
-        let Some(skill) = skill.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
-        // A run folder may not exist yet, so the nearest of its parents that does stands for it.
-        let real = |path: &Path| {
-            std::path::absolute(path).ok()?.ancestors().find_map(|path| path.canonicalize().ok())
-        };
-        match hidden.iter().find(|path| real(path).is_some_and(|path| path.starts_with(&skill))) {
-            Some(path) => Err(Error::option(
-                "skill",
-                format!("its folder holds {}, which the agent must not read", path.display()),
-            )),
-            None => Ok(()),
-        }
+/// Refuses a skill folder that holds any of the `hidden` paths, since the agent gets a copy of all
+/// that is in it.
+fn check_skill_lacks(skill: &Path, hidden: &[PathBuf]) -> Result<(), Error> {
+    let skill = skill.canonicalize().map_err(|error| Error::io(skill, error))?;
+    // A run folder may not exist yet, so the nearest of its parents that does stands for it.
+    let real = |path: &Path| {
+        std::path::absolute(path).ok()?.ancestors().find_map(|path| path.canonicalize().ok())
+    };
+    match hidden.iter().find(|path| real(path).is_some_and(|path| path.starts_with(&skill))) {
+        Some(path) => Err(Error::option(
+            "skill",
+            format!("its folder holds {}, which the agent must not read", path.display()),
+        )),
+        None => Ok(()),
     }
 }
 
@@ -90,12 +94,13 @@ enum Transcripts {
 }
 
 impl PromptFiles {
-    fn load(self) -> Result<PromptOptions, Error> {
+    fn load(self, hidden: &[PathBuf]) -> Result<PromptOptions, Error> {
         let mut prompts = match (self.skill, self.skill_text) {
             (Some(_), Some(_)) => {
                 return Err(Error::option("skill", "give a file or text, not both"));
             }
             (Some(AnyPath(path)), None) if path.is_dir() => {
+                check_skill_lacks(&path, hidden)?;
                 PromptOptions::new().skill_folder(SkillFolder::read(path)?)
             }
             (Some(AnyPath(path)), None) => PromptOptions::new().skill_file(path)?,

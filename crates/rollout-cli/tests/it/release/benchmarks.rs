@@ -98,3 +98,16 @@ fn officeqa_scores_as_in_an_ordinary_run() {
     });
     compare_with_an_ordinary_run(dir, &server, "officeqa", "questions.csv", "--docs docs");
 }
+
+#[test]
+fn a_release_that_lies_in_the_corpus_is_no_part_of_it() {
+    let dir = TestDir::new();
+    dir.questions(1);
+    let create = "release create --id demo --env officeqa --data questions.csv";
+    dir.rollout(&format!("{create} --out docs/release --gold-out private")).exits(0);
+    dir.write("docs/release/notes.txt", "For the runner alone.");
+    let server = Server::replying([Reply::tool_call("glob", "{}"), answer_reply(0)]);
+    let flags = format!("--docs docs --whole-corpus --output-dir out {}", model(&server));
+    dir.rollout(&format!("release run --benchmark docs/release {flags}")).exits(0);
+    assert_eq!(server.requests()[1].tool_results(), ["prices.txt"]);
+}

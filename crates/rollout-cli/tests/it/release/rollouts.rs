@@ -144,3 +144,24 @@ fn other_labels_travel_with_the_release() {
     assert_eq!(dir.column("judged", "hard"), json!([1]));
     assert_banned(&dir, "judged");
 }
+
+#[test]
+fn labels_that_outputs_were_scored_with_serve_a_rescore() {
+    let dir = TestDir::new();
+    dir.write("a.gif", "GIF89a");
+    dir.write("pets.csv", "case_id,image_path,label\na,a.gif,cat\n");
+    dir.write("said.csv", "id,predicted_answer\na,Cat\n");
+    dir.rollout("score verdict --data pets.csv --predictions said.csv --labels cat,dog --out run")
+        .exits(0);
+    dir.rollout("rescore run --out again").exits(0);
+    dir.rollout("rescore again").exits(0);
+    assert_eq!(dir.column("again", "hard"), json!([1]));
+    dir.rollout("rescore run --labels cow,dog").exits(1).says("`cat` is not one of cow,dog");
+}
+
+#[test]
+fn the_options_of_other_benchmarks_are_warned_of() {
+    let (dir, server) = (with_images(1), Server::replying([verdict("real")]));
+    let ran = dir.rollout(&run(&server, "--mode react --docs nowhere")).exits(0);
+    ran.says("mode changes nothing in a rollout of verdict").says("docs changes nothing");
+}
