@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use rollout_core::{
     Affects, AnyPath, Benchmark, DatasetOf, Error, Help, Parsed, Predictor, Seconds, Setup, unblock,
 };
-use rollout_sandbox::{Python, Runner, Sandbox};
+use rollout_sandbox::Runner;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -107,23 +107,7 @@ impl OfficeQaOptions {
         if !self.tools.contains(&ExtraTool::Python) {
             return Ok(None);
         }
-        let sandbox = match setup.confined {
-            true => Sandbox::confined().await?,
-            false => Sandbox::unconfined().await?,
-        };
-        if let (None, Some(host)) = (&self.python, &setup.host_python) {
-            let python = Python::find(Some(host)).await;
-            let usable =
-                python.and_then(|python| Runner::start(&sandbox, &python)).and_then(|it| {
-                    setup.hidden.iter().try_for_each(|path| it.check_hidden(path)).map(|()| it)
-                });
-            match usable {
-                Ok(runner) => return Ok(Some(runner)),
-                Err(error) => tracing::debug!("scripts will not use this interpreter: {error}"),
-            }
-        }
-        Runner::start(&sandbox, &Python::find(self.python.as_ref().map(AsRef::as_ref)).await?)
-            .map(Some)
+        Runner::for_setup(setup, self.python.as_ref().map(AsRef::as_ref)).await.map(Some)
     }
 
     /// Blocks.

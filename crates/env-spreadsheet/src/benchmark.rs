@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::evaluator::metrics::dense_reward;
 use crate::{
     AuditFinding, Engine, GoldFeedback, Mode, Predictions, Protocol, Recalc, SpreadsheetDataset,
-    SpreadsheetEnv, SpreadsheetEnvBuilder, SpreadsheetEvaluator, TaskAudit,
+    SpreadsheetEnv, SpreadsheetEvaluator, TaskAudit,
 };
 
 /// SpreadsheetBench, for a registry of benchmarks. Its name is `spreadsheet`.
@@ -51,7 +51,7 @@ pub struct SpreadsheetOptions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum ExtraTool {
+pub(crate) enum ExtraTool {
     View,
 }
 
@@ -92,7 +92,7 @@ impl Benchmark for SpreadsheetBench {
     async fn env(&self, options: &Self::Options, setup: Setup) -> Result<SpreadsheetEnv, Error> {
         let mut builder = SpreadsheetEnv::builder()
             .mode(options.mode.0)
-            .workspace(setup.workspace)
+            .setup(setup, options.python.as_ref())
             .view_tool(options.tools.contains(&ExtraTool::View))
             .protocol(options.protocol())
             .recalc(options.recalc())
@@ -100,7 +100,7 @@ impl Benchmark for SpreadsheetBench {
         if let Some(Seconds(limit)) = options.script_timeout {
             builder = builder.script_time_limit(limit);
         }
-        build_env(builder, options.python.as_ref().map(AsRef::as_ref), setup).await
+        builder.build().await
     }
 
     fn evaluator(&self, options: &Self::Options, setup: &Setup) -> Result<Self::Evaluator, Error> {
@@ -184,26 +184,6 @@ impl Benchmark for SpreadsheetBench {
     fn runs_remotely(&self) -> bool {
         true
     }
-}
-
-/// Builds an env with the common choices, and with `python` or else the caller's interpreter.
-pub(crate) async fn build_env(
-    builder: SpreadsheetEnvBuilder,
-    python: Option<&Path>,
-    setup: Setup,
-) -> Result<SpreadsheetEnv, Error> {
-    let builder = builder.confined(setup.confined).prompts(setup.prompts);
-    let builder = setup.hidden.into_iter().fold(builder, SpreadsheetEnvBuilder::hide);
-    if let Some(python) = python {
-        return builder.python(python).build().await;
-    }
-    if let Some(python) = setup.host_python {
-        match builder.clone().python(python).build().await {
-            Ok(env) => return Ok(env),
-            Err(error) => tracing::debug!("scripts will not use this interpreter: {error}"),
-        }
-    }
-    builder.build().await
 }
 
 fn read<T: std::str::FromStr>(setting: Option<&Value>) -> Option<Parsed<T>> {

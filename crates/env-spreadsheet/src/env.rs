@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rollout_core::{
-    Capability, Context, Defaults, Digest, Env, Episode, Error, Fault, Mark, PromptOptions,
-    Prompts, Settings, SkillAccess, blocking,
+    AnyPath, Capability, Context, Defaults, Digest, Env, Episode, Error, Fault, Mark,
+    PromptOptions, Prompts, Settings, Setup, SkillAccess, blocking,
 };
-use rollout_sandbox::{Python, Runner, Sandbox};
+use rollout_sandbox::Runner;
 use serde::{Deserialize, Serialize};
 use xlsx_calc::Options;
 
@@ -124,11 +124,9 @@ impl Rules {
 #[must_use]
 pub struct SpreadsheetEnvBuilder {
     rules: Rules,
-    prompts: PromptOptions,
+    setup: Setup,
     python: Option<PathBuf>,
-    confined: bool,
     runner: Option<Runner>,
-    hidden: Vec<PathBuf>,
 }
 
 impl SpreadsheetEnvBuilder {
@@ -138,10 +136,16 @@ impl SpreadsheetEnvBuilder {
         self
     }
 
+    /// Takes the choices that every benchmark is given, and the interpreter if one is named.
+    pub(crate) fn setup(mut self, setup: Setup, python: Option<&AnyPath>) -> Self {
+        self.rules.workspace = setup.workspace;
+        Self { setup, python: python.map(|path| path.0.clone()), ..self }
+    }
+
     /// Sets the prompts, tools and limits of SpreadsheetBench 2.
     pub(crate) fn editing(mut self) -> Self {
         self.rules.deliverable = Deliverable::Workbook;
-        self.mode(Mode::React).view_tool(true)
+        self.mode(Mode::React)
     }
 
     /// Gives each episode a folder for a command-line agent, with the first input in it. The
@@ -177,8 +181,9 @@ impl SpreadsheetEnvBuilder {
     }
 
     /// A skill, a diagnostic instruction, earlier transcripts or other templates.
-    pub fn prompts(self, prompts: PromptOptions) -> Self {
-        Self { prompts, ..self }
+    pub fn prompts(mut self, prompts: PromptOptions) -> Self {
+        self.setup.prompts = prompts;
+        self
     }
 
     /// The interpreter for scripts. By default a suitable one is found or set up.
@@ -188,8 +193,9 @@ impl SpreadsheetEnvBuilder {
 
     /// Whether model-written code is confined, as it is by default. If not, it can reach the
     /// gold, the user's files and the network, and the run is marked [`Mark::UNCONFINED`].
-    pub fn confined(self, confined: bool) -> Self {
-        Self { confined, ..self }
+    pub fn confined(mut self, confined: bool) -> Self {
+        self.setup.confined = confined;
+        self
     }
 
     /// Uses the sandbox, warm Python and cores of another env, in place of the choices made with
@@ -201,7 +207,7 @@ impl SpreadsheetEnvBuilder {
     /// Refuses to build if confined code could read `path`. Give it the run folder; the dataset
     /// is checked in any case, as each episode starts.
     pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
-        self.hidden.push(path.into());
+        self.setup.hidden.push(path.into());
         self
     }
 
@@ -223,11 +229,12 @@ impl SpreadsheetEnvBuilder {
     ///
     /// If a template is malformed, confinement cannot be enforced, or there is no usable Python.
     pub async fn build(self) -> Result<SpreadsheetEnv, Error> {
-        let Self { rules, prompts, python, confined, runner, hidden } = self;
+        let Self { rules, mut setup, python, runner } = self;
         if rules.script_time.is_zero() || rules.command_time.is_zero() {
             return Err(Error::Invalid("the time limit of a script must be above 0".into()));
         }
-        if rules.workspace && rules.mode == Mode::React {
+        if rules.workspace && rules.mode == Mode::React && rules.deliverable == Deliverable::Script
+        {
             return Err(invalid(
                 "a command-line agent has its own shell: use the mode single or multi, not react",
             ));
@@ -235,9 +242,15 @@ impl SpreadsheetEnvBuilder {
         if rules.view && rules.mode != Mode::React {
             return Err(Error::option("tools", "view needs the mode react"));
         }
+        if rules.view && rules.workspace {
+            return Err(Error::option("tools", "a command-line agent cannot call view"));
+        }
         let has_shell = rules.workspace || rules.mode == Mode::React;
-        let prompts =
-            prompts.skill_access(if has_shell { SkillAccess::Agent } else { SkillAccess::Script });
+        let prompts = std::mem::take(&mut setup.prompts).skill_access(if has_shell {
+            SkillAccess::Agent
+        } else {
+            SkillAccess::Script
+        });
         let (templates, first_templates, mut tools): (&[_], &[_], _) = match rules.deliverable {
             Deliverable::Workbook => (&Editing::TEMPLATES, &[], Editing::tools(rules)),
             _ if rules.mode == Mode::React => (&TEMPLATES, &FIRST_TEMPLATES, React::tools(rules)),
@@ -248,17 +261,12 @@ impl SpreadsheetEnvBuilder {
         tools.extend(rules.view.then(view::tool));
         let prompts = prompts.kept_by_runs(tools, first_templates);
         let runner = match runner {
-            Some(runner) => runner,
-            None => {
-                let sandbox = async {
-                    if confined { Sandbox::confined().await } else { Sandbox::unconfined().await }
-                };
-                let (sandbox, python) =
-                    tokio::try_join!(sandbox, Python::find(python.as_deref())).map_err(invalid)?;
-                Runner::start(&sandbox, &python).map_err(invalid)?
+            Some(runner) => {
+                setup.hidden.iter().try_for_each(|path| runner.check_hidden(path)).map(|()| runner)
             }
+            None => Runner::for_setup(&setup, python.as_deref()).await,
         };
-        hidden.iter().try_for_each(|path| runner.check_hidden(path)).map_err(invalid)?;
+        let runner = runner.map_err(invalid)?;
         Ok(SpreadsheetEnv(Arc::new(Shared { rules, prompts, runner, cores: Cores::new() })))
     }
 }
@@ -295,11 +303,9 @@ impl SpreadsheetEnv {
                 script_time: Duration::from_secs(120),
                 command_time: Duration::from_secs(60),
             },
-            prompts: PromptOptions::new(),
+            setup: Setup::default(),
             python: None,
-            confined: true,
             runner: None,
-            hidden: Vec::new(),
         }
     }
 

@@ -28,7 +28,9 @@ from support import (
     Office,
     Serve,
     call,
+    editor_replies,
     office_replies,
+    own_workbooks,
     real_data,
     replay_verdicts,
     resume_first_release,
@@ -110,6 +112,16 @@ def test_a_skill_folder_reaches_the_nodes(
         sheets, out, cluster=CLUSTER, model="openai/m", base_url=url, skill=skill
     )
     assert result.summary.hard == 1
+
+
+def test_a_workbook_is_edited_on_a_node(nodes: Any, out: Path, serve: Serve) -> None:
+    url = serve([{"id": "all", "match": "", "replies": editor_replies()}]).url
+    data = own_workbooks(out.parent)
+    result = rollout.run(
+        "spreadsheet2", out, data=data, cluster=CLUSTER, model="openai/m", base_url=url
+    )
+    assert result.summary.hard == 1
+    assert "B1: 14 from =A1*2" in (out / "predictions/t/conversation.json").read_text()
 
 
 def test_officeqa_runs(nodes: Any, office: Office, out: Path, serve: Serve) -> None:

@@ -75,6 +75,21 @@ def save_row(path: Path, *values: object) -> Path:
     return path
 
 
+def own_workbooks(folder: Path) -> Path:
+    """A table of one task, which `editor_replies` solve."""
+    save_row(folder / "broken.xlsx", 7, 1)
+    save_row(folder / "mended.xlsx", 7, 14)
+    table = folder / "tasks.csv"
+    table.write_text("id,instruction,input,gold\nt,Double A1.,broken.xlsx,mended.xlsx\n")
+    return table
+
+
+def editor_replies() -> list[Message]:
+    code = "import openpyxl; b = openpyxl.load_workbook('input.xlsx'); b.active['B1'] = '=A1*2'"
+    edit = call("bash", cmd=f'python -c "{code}; b.save(\'output.xlsx\')"')
+    return [edit, call("view", path="output.xlsx", range="B1"), call("submit")]
+
+
 def add_task(root: Path, task: str) -> dict[str, str]:
     folder = root / "spreadsheet" / task
     folder.mkdir(parents=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import rollout
 from rollout import Message
-from support import DOUBLE, Office, call
+from support import DOUBLE, Office, call, editor_replies, own_workbooks
 
 
 def test_functions_and_built_in_tools_join_a_benchmarks_own(office: Office, out: Path) -> None:
@@ -58,6 +58,21 @@ def test_a_mode_of_one_reply_gets_turns_for_its_calls(sheets: Path, out: Path) -
 
     result = rollout.run_spreadsheet(sheets, out, model=model, tools=[hint], limit=1)
     assert [(row["hard"], row["n_turns"]) for row in result.rows()] == [(1, 2)]
+
+
+def test_the_second_spreadsheet_benchmark_takes_them_too(tmp_path: Path, out: Path) -> None:
+    def hint() -> str:
+        """Gives a hint."""
+        return "Look at B1."
+
+    def model(messages: list[Message]) -> rollout.Reply:
+        results = [message["content"] for message in messages if message["role"] == "tool"]
+        assert len(results) < 3 or (results[0] == hint() and "B1: 14 from =A1*2" in results[2])
+        return [call("hint"), *editor_replies()][len(results)]
+
+    data = own_workbooks(tmp_path)
+    result = rollout.run("spreadsheet2", out, data=data, model=model, tools=["view", hint])
+    assert [(row["hard"], row["modification_accuracy"]) for row in result.rows()] == [(1, 1)]
 
 
 @pytest.mark.parametrize(

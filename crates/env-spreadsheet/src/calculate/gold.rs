@@ -110,6 +110,14 @@ impl CaseGold {
         Ok(Calculated { setting: setting.as_used_by(&results), results })
     }
 
+    /// The part of the task's setting that these results depended on.
+    pub(crate) fn setting_of(&self, results: &Results) -> Result<UsedSetting, Refusal> {
+        match results.used_clock || results.used_convention {
+            true => Ok(self.setting()?.as_used_by(results)),
+            false => Ok(UsedSetting::default()),
+        }
+    }
+
     fn setting(&self) -> Result<Setting, Refusal> {
         let mut settings = self.task.settings.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(settings) = &*settings {

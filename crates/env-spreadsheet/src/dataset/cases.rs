@@ -51,6 +51,9 @@ impl Cases {
         let paths = list(folder).map_err(|error| Defect::UnreadableFolder(error.to_string()))?;
         let mut by_case = BTreeMap::<u32, Vec<Candidate>>::new();
         for path in paths {
+            if is_macro_copy(&path) {
+                continue;
+            }
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let Some(stem) = workbook_stem(&name) else { continue };
             match classify(&name, &stem, id) {
@@ -113,13 +116,20 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The lower-case name of an `.xlsx` file, without its extension and outer spaces. `None` for
-/// other files, Excel's lock files and macOS's resource forks.
+/// Whether it is an `.xlsm` file beside an `.xlsx` file of the same name, which then counts alone.
+fn is_macro_copy(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("xlsm"))
+        && path.with_extension("xlsx").exists()
+}
+
+/// The lower-case name of an `.xlsx` or `.xlsm` file, without its extension and outer spaces.
+/// `None` for other files, Excel's lock files and macOS's resource forks.
 pub(crate) fn workbook_stem(name: &str) -> Option<String> {
     if name.starts_with("~$") || name.starts_with("._") {
         return None;
     }
-    Some(name.trim().to_lowercase().strip_suffix(".xlsx")?.trim().to_owned())
+    let name = name.trim().to_lowercase();
+    Some(name.strip_suffix(".xlsx").or_else(|| name.strip_suffix(".xlsm"))?.trim().to_owned())
 }
 
 fn classify(name: &str, stem: &str, id: &str) -> Option<(u32, Role, Fit)> {
@@ -136,7 +146,7 @@ fn classify(name: &str, stem: &str, id: &str) -> Option<(u32, Role, Fit)> {
     let case = head[..head.len() - named.len()].parse().ok()?;
     // Without this, `13-1_input` would be case 13.
     let named = named.trim_start().strip_prefix('_')?;
-    let fit = if name == format!("{case}_{id}_{word}.xlsx") {
+    let fit = if ["xlsx", "xlsm"].iter().any(|end| name == format!("{case}_{id}_{word}.{end}")) {
         Fit::Exact
     } else if !is_plain {
         Fit::Suffixed

@@ -15,18 +15,23 @@ pub(super) struct AgentFolder {
     pub(super) workspace: Workspace,
 }
 
-impl AgentFolder {
-    pub(super) async fn new(setup: &EpisodeSetup) -> Result<Self, Fault> {
-        let EpisodeSetup { shared, first, opening, .. } = setup;
-        let folder = setup.folder_for(first).await?;
-        let mut files = Workspace::briefing(&opening.user, shared.prompts.skill());
-        files.push((TRIAL_SCRIPT.0, TRIAL_SCRIPT.1.to_owned()));
-        for (name, text) in files {
+impl EpisodeSetup {
+    /// Writes the task and the skill into `folder`, and makes it a command-line agent's workspace.
+    pub(super) async fn workspace_in(&self, folder: &Scratch) -> Result<Workspace, Fault> {
+        for (name, text) in Workspace::briefing(&self.opening.user, self.prompts.skill()) {
             folder.write(name, text).await.map_err(Error::from)?;
         }
         let (input, output) = (folder.path().join(INPUT), folder.path().join(OUTPUT));
         let globals = [("INPUT_PATH", &*input), ("OUTPUT_PATH", &*output)];
-        Ok(Self { workspace: shared.runner.workspace(folder.path(), &globals), folder })
+        Ok(self.shared.runner.workspace(folder.path(), &globals))
+    }
+}
+
+impl AgentFolder {
+    pub(super) async fn new(setup: &EpisodeSetup) -> Result<Self, Fault> {
+        let folder = setup.folder_for(&setup.first).await?;
+        folder.write(TRIAL_SCRIPT.0, TRIAL_SCRIPT.1).await.map_err(Error::from)?;
+        Ok(Self { workspace: setup.workspace_in(&folder).await?, folder })
     }
 
     /// What the agent has left in `solution.py`, unless that is blank or no plain file.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use rollout_core::{Episode, Fault, Observation, Opening, Step, Stop, Tool, Turn};
+use rollout_core::{Episode, Fault, Observation, Opening, Step, Stop, Tool, Turn, Workspace};
 use serde_json::json;
 
 use super::finish::no_answer;
@@ -16,7 +16,11 @@ use crate::workbook::one_line;
 use crate::{Spreadsheet2Output, view};
 
 /// The shell and folder of `react`, with the workbook itself as the answer.
-pub(crate) struct Editing(React);
+pub(crate) struct Editing {
+    shell: React,
+    /// The same folder, for a command-line agent. Its one turn calls none of the tools.
+    workspace: Option<Workspace>,
+}
 
 impl Editing {
     pub(crate) const TEMPLATES: [(&str, &str); 2] = [
@@ -25,6 +29,9 @@ impl Editing {
     ];
 
     pub(crate) fn tools(rules: Rules) -> Vec<Tool> {
+        if rules.workspace {
+            return Vec::new();
+        }
         let submit = Tool::new(
             "submit",
             format!("Hands in {OUTPUT} as it is now, and ends your work."),
@@ -34,7 +41,12 @@ impl Editing {
     }
 
     pub(crate) async fn new(setup: EpisodeSetup) -> Result<Self, Fault> {
-        Ok(Self(React::new(setup).await?))
+        let shell = React::new(setup).await?;
+        let workspace = match shell.setup.shared.rules.workspace {
+            true => Some(shell.setup.workspace_in(&shell.folder).await?),
+            false => None,
+        };
+        Ok(Self { shell, workspace })
     }
 }
 
@@ -43,7 +55,11 @@ impl Episode for Editing {
     type Output = Spreadsheet2Output;
 
     fn opening(&self) -> Opening {
-        self.0.opening()
+        self.shell.opening()
+    }
+
+    fn workspace(&self) -> Option<Workspace> {
+        self.workspace.clone()
     }
 
     async fn step(&mut self, turn: &Turn) -> Result<Step, Fault> {
@@ -51,8 +67,8 @@ impl Episode for Editing {
         for call in &turn.tool_calls {
             observations.push(match call.name.as_str() {
                 "submit" => return Ok(Step::Done),
-                "bash" => self.0.call_with_retry(call, false).await?,
-                view::NAME => self.0.view(call).await?,
+                "bash" => self.shell.call_with_retry(call, false).await?,
+                view::NAME => self.shell.view(call).await?,
                 name => {
                     let name = one_line(name, 100);
                     let text =
@@ -67,7 +83,7 @@ impl Episode for Editing {
     async fn replay(&mut self, turn: &Turn, _: &Step) -> Result<(), Fault> {
         let calls = turn.tool_calls.iter().take_while(|call| call.name != "submit");
         for call in calls.filter(|call| call.name == "bash").collect::<Vec<_>>() {
-            self.0.call_with_retry(call, false).await?;
+            self.shell.call_with_retry(call, false).await?;
         }
         Ok(())
     }
@@ -81,7 +97,7 @@ impl Episode for Editing {
             }
             _ => {}
         }
-        Ok(Spreadsheet2Output(match take_workbook(&self.0.folder, &path).await? {
+        Ok(Spreadsheet2Output(match take_workbook(&self.shell.folder, &path).await? {
             Ok(()) => Produced::Workbook(path),
             Err(failure) => Produced::Failure(no_answer(failure.kind, &failure.cause, stop)),
         }))

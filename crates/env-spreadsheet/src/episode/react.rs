@@ -33,7 +33,7 @@ static RUNS_SOLUTION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// An episode of `react`.
 pub(crate) struct React {
-    setup: EpisodeSetup,
+    pub(super) setup: EpisodeSetup,
     pub(super) folder: Scratch,
     last_reply: Option<String>,
     /// The calls so far, which can be replayed to rebuild the folder.

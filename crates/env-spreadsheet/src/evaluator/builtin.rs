@@ -9,7 +9,7 @@ use super::SpreadsheetEvaluator;
 use super::case::{Calculation, Detail, Judged, Provenance};
 use super::keys::{self, CaseKey};
 use crate::calculate::{Calculated, Calculator, CaseGold, Gaps, Refusal, Results, UsedSetting};
-use crate::{AnswerKey, Diff, Protocol, RecalcError, Recalculator, Verdict};
+use crate::{AnswerKey, Diff, Protocol, RecalcError, Recalculated, Recalculator, Verdict};
 
 /// How far the built-in engine came with a prediction.
 pub(crate) enum Progress {
@@ -140,25 +140,8 @@ impl SpreadsheetEvaluator {
         setting: &UsedSetting,
     ) -> Result<(Verdict, String), Fault> {
         let obstacle = gaps.obstacles().next().map(Obstacle::to_string).unwrap_or_default();
-        let left_open = |why: &str| unavailable(format!("{obstacle}; {why}"));
-        if !setting.is_ordinary() {
-            return Err(left_open("LibreOffice cannot take the day or the convention of gold"));
-        }
-        let copy = match async { office?.recalculate_in_any_mode(workbook).await }.await {
-            Ok(copy) => copy,
-            Err(error @ (RecalcError::Interrupted(_) | RecalcError::Machine(_))) => {
-                return Err(error.fault().unwrap_or_else(|| Fault::transient(error)));
-            }
-            Err(error) => return Err(left_open(&error.to_string())),
-        };
-        // LibreOffice gives `#NAME?` for a function that it lacks, and `IFERROR` could turn that
-        // into a plausible result.
-        if let Some(missing_functions) = copy.missing_functions() {
-            return Err(left_open(&missing_functions));
-        }
-        if gaps.has_spills() {
-            return Err(left_open("LibreOffice does not spill array formulas"));
-        }
+        let recalculate = async { office?.recalculate_in_any_mode(workbook).await };
+        let copy = second_opinion(&obstacle, &gaps, setting, recalculate).await?;
         let key = key.clone();
         let fill = move || {
             let other = key.score(copy.path()).map_err(keys::fault)?;
@@ -170,6 +153,36 @@ impl SpreadsheetEvaluator {
         };
         self.cores.run(fill).await
     }
+}
+
+/// Awaits LibreOffice's copy of a workbook, if its values can stand in the `gaps`. Otherwise the
+/// fault gives the `obstacle`, and why LibreOffice is of no help.
+pub(crate) async fn second_opinion(
+    obstacle: &str,
+    gaps: &Gaps,
+    setting: &UsedSetting,
+    recalculate: impl Future<Output = Result<Recalculated, RecalcError>>,
+) -> Result<Recalculated, Fault> {
+    let left_open = |why: &str| unavailable(format!("{obstacle}; {why}"));
+    if !setting.is_ordinary() {
+        return Err(left_open("LibreOffice cannot take the day or the convention of gold"));
+    }
+    let copy = match recalculate.await {
+        Ok(copy) => copy,
+        Err(error @ (RecalcError::Interrupted(_) | RecalcError::Machine(_))) => {
+            return Err(error.fault().unwrap_or_else(|| Fault::transient(error)));
+        }
+        Err(error) => return Err(left_open(&error.to_string())),
+    };
+    // LibreOffice gives `#NAME?` for a function that it lacks, and `IFERROR` could turn that into a
+    // plausible result.
+    if let Some(missing_functions) = copy.missing_functions() {
+        return Err(left_open(&missing_functions));
+    }
+    if gaps.has_spills() {
+        return Err(left_open("LibreOffice does not spill array formulas"));
+    }
+    Ok(copy)
 }
 
 pub(crate) fn unavailable(cause: String) -> Fault {

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use rollout_core::{Evaluator, Fault, Score, Scoring};
 use tokio::sync::OnceCell;
 
-pub(crate) use self::builtin::{Progress, machine_fault, unavailable};
+pub(crate) use self::builtin::{Progress, machine_fault, second_opinion, unavailable};
 pub(crate) use self::case::Detail;
 pub(crate) use self::grids::{Grids, Shown, Standing, VALUE_CHARACTERS};
 pub(crate) use self::keys::CaseKey;

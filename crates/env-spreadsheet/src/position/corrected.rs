@@ -55,7 +55,7 @@ pub(super) fn is_well_formed(text: &str) -> bool {
     PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(text))
 }
 
-fn is_separator(character: char) -> bool {
+pub(super) fn is_separator(character: char) -> bool {
     matches!(fold(character), ',' | ';' | '\n')
 }
 

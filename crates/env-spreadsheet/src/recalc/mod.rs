@@ -65,6 +65,8 @@ enum Method {
     /// The first benchmark's scorer calculates nothing in a workbook that is in manual mode.
     HeedManualMode,
     IgnoreManualMode,
+    /// As the last, with circular references iterated.
+    Iterate,
     /// The second benchmark's scorer iterates, and reads the very file that LibreOffice saves.
     IterateAndSave,
 }
@@ -147,6 +149,11 @@ impl Recalculator {
         self.run(workbook, Method::IgnoreManualMode).await
     }
 
+    /// As [`Self::recalculate_in_any_mode`], with circular references iterated.
+    pub(crate) async fn iterate(&self, workbook: &Path) -> Result<Recalculated, RecalcError> {
+        self.run(workbook, Method::Iterate).await
+    }
+
     /// Calculates with iteration. The result is LibreOffice's own file, with formulas and styles.
     pub(crate) async fn iterate_and_save(
         &self,
@@ -174,9 +181,12 @@ impl Recalculator {
                         engine.recalculate(workbook, &path, iterate, self.time_limit).await?;
                     return Ok(((engine.about.version.clone(), Unknown::default(), false), engine));
                 }
-                let trim = original.has_long_tail().then_some(Extra::Trim);
+                let extra = match method {
+                    Method::Iterate => Some(Extra::Iterate),
+                    _ => original.has_long_tail().then_some(Extra::Trim),
+                };
                 let (engine, is_manual) =
-                    engine.recalculate(workbook, &copy, trim, self.time_limit).await?;
+                    engine.recalculate(workbook, &copy, extra, self.time_limit).await?;
                 let is_held = is_manual && method == Method::HeedManualMode;
                 let about = engine.about.clone();
                 let saved =

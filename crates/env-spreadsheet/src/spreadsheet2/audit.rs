@@ -51,11 +51,7 @@ fn inspect(key: &Key) -> Result<Vec<AuditEntry>, Fault> {
     } else if counts.regression.all == 0 && key.method.protocol == Protocol::Official {
         findings.push(entry(AuditKind::GoldFails, "there is no regression cell"));
     }
-    if !key.skipped.is_empty() {
-        let detail =
-            format!("not scored, as a workbook lacks the sheet: {}", key.skipped.join(", "));
-        findings.push(entry(AuditKind::IrregularPosition, detail));
-    }
+    findings.extend(key.skipped_note().map(|note| entry(AuditKind::IrregularPosition, note)));
     if key.needs_engine() {
         let trouble = match key.gold_afresh() {
             Ok((gold, afresh)) => {

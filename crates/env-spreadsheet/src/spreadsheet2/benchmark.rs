@@ -1,16 +1,16 @@
 //! SpreadsheetBench 2 as a whole, with its options.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
 use rollout_core::{
-    Affects, AuditedTask, Benchmark, Error, Help, Parsed, Predictor, RunInfo, Score, Setup,
+    Affects, AnyPath, AuditedTask, Benchmark, Error, Help, Parsed, Predictor, RunInfo, Score, Setup,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{NAME, Spreadsheet2Env, Spreadsheet2Evaluator, Tasks, audit, dataset, predictions};
-use crate::benchmark::build_env;
+use crate::benchmark::ExtraTool;
 use crate::evaluator::metrics::dense_reward;
 use crate::{Protocol, Recalc, SpreadsheetBench, SpreadsheetEnv, SpreadsheetOptions};
 
@@ -26,7 +26,10 @@ pub struct SpreadsheetBench2;
 pub struct Spreadsheet2Options {
     /// The interpreter in the agent's shell; by default a suitable one is found or set up
     #[schemars(title = "EXE", extend("affects" = [Affects::Episodes]))]
-    python: Option<PathBuf>,
+    python: Option<AnyPath>,
+    /// view, which a model has in any case
+    #[schemars(title = "NAMES", extend("separator" = ",", "affects" = [Affects::Episodes]))]
+    tools: Vec<ExtraTool>,
     /// corrected or official [default: corrected]
     #[schemars(extend("affects" = [Affects::Episodes, Affects::Scores]))]
     protocol: Option<Parsed<Protocol>>,
@@ -71,14 +74,13 @@ impl Benchmark for SpreadsheetBench2 {
     }
 
     async fn env(&self, options: &Self::Options, setup: Setup) -> Result<Self::Env, Error> {
-        if setup.workspace {
-            return Err(Error::Invalid(format!("{NAME} takes no command-line agent: use a model")));
-        }
         let builder = SpreadsheetEnv::builder()
             .editing()
+            .view_tool(!setup.workspace || options.tools.contains(&ExtraTool::View))
+            .setup(setup, options.python.as_ref())
             .protocol(options.protocol()?)
             .recalc(options.recalc());
-        build_env(builder, options.python.as_deref(), setup).await.map(Spreadsheet2Env)
+        builder.build().await.map(Spreadsheet2Env)
     }
 
     fn evaluator(&self, options: &Self::Options, setup: &Setup) -> Result<Self::Evaluator, Error> {

@@ -110,6 +110,15 @@ impl Book {
         Ok((results, invalid))
     }
 
+    /// Closes the gaps in `results` with the values in LibreOffice's `copy` of this workbook.
+    pub(super) fn fill(&self, results: &mut Results, copy: &Path) -> Result<(), WorkbookError> {
+        let mut budget = Budget::trusted();
+        let workbook = Workbook::open(copy, &mut budget)?;
+        let other = Self::read((copy, &workbook), &self.names, Compare::Values, &mut budget)?;
+        results.sheets = std::mem::take(&mut results.gaps).fill(&results.sheets, &other.stored);
+        Ok(())
+    }
+
     /// A sheet with these results of the book's formulas, or with the stored ones.
     pub(super) fn sheet<'a>(
         &'a self,

@@ -17,6 +17,7 @@ const WHY_NO_CHARTS: &str = "chart tasks need Excel and a vision judge, and are 
 /// The benchmark's name for each field, then that in a user's table.
 const INPUT: &[&str] = &["spreadsheet_path", "input"];
 const GOLD: &[&str] = &["golden_response_path", "gold"];
+const POSITION: &[&str] = &["answer_position"];
 
 /// Loads a table, a category's folder or the parent of such folders. No workbook is opened.
 pub(super) fn load(path: &Path) -> Result<Tasks, Error> {
@@ -30,7 +31,7 @@ pub(super) fn load(path: &Path) -> Result<Tasks, Error> {
             None => folder.canonicalize(),
         };
         let folder = folder.map_err(|error| Error::io(&index, error))?;
-        if folder.ends_with(CHARTS) {
+        if folder.ends_with(CHARTS) && index.ends_with(INDEX) {
             return Err(Error::input(path, WHY_NO_CHARTS));
         }
         let required = [&["instruction"], INPUT, GOLD];
@@ -70,7 +71,10 @@ fn indexes(path: &Path) -> Result<Vec<PathBuf>, Error> {
         }
     }
     if indexes.is_empty() {
-        let problem = format!("holds no {INDEX}, nor a category's folder with one");
+        let problem = format!(
+            "holds no {INDEX}, nor a category's folder with one; for workbooks of your own, name \
+             the table that lists them"
+        );
         return Err(Error::input(path, problem));
     }
     Ok(indexes)
@@ -95,11 +99,15 @@ fn entry(
             (record.id().clone(), category.to_owned(), Compare::Values)
         }
     };
-    let input = folder.join(record.require(INPUT)?);
+    let input = record.path(INPUT, folder)?;
+    let position = match record.list(POSITION) {
+        Some(ranges) => Some(ranges.join(",")).filter(|text| !text.is_empty()),
+        None => record.text(POSITION).map(str::to_owned),
+    };
     let gold = Spreadsheet2Gold {
         input: input.clone(),
-        workbook: folder.join(record.require(GOLD)?),
-        position: record.text(&["answer_position"]).map(AnswerPosition::new),
+        workbook: record.path(GOLD, folder)?,
+        position: position.map(AnswerPosition::new),
         compare,
     };
     let instruction = record.verbatim(&["instruction"]).unwrap_or_default().to_owned();

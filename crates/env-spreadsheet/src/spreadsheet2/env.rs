@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rollout_core::{Context, Defaults, Digest, Env, Episode, Fault, Settings};
+use rollout_core::{Capability, Context, Defaults, Digest, Env, Episode, Fault, Settings};
 
 use super::{NAME, Spreadsheet2Output, Spreadsheet2Task};
 use crate::episode::{Editing, EpisodeSetup};
@@ -29,6 +29,10 @@ impl Env for Spreadsheet2Env {
 
     fn defaults(&self) -> Defaults {
         self.0.defaults().with_max_turns(50).with_working_time(Duration::from_secs(3600))
+    }
+
+    fn requires(&self) -> Vec<Capability> {
+        self.0.requires()
     }
 
     fn fingerprint(&self, task: &Spreadsheet2Task) -> Option<Digest> {

@@ -10,11 +10,11 @@ use rollout_core::{Evaluator, Fault, Score, Scoring};
 use tokio::sync::OnceCell;
 
 use super::key::{Key, Method, unreadable};
-use super::score::{failure, mismatch};
+use super::score::{Progress, failure, mismatch};
 use super::tally::Tally;
 use super::{Spreadsheet2Gold, Spreadsheet2Output};
 use crate::cores::Cores;
-use crate::evaluator::unavailable;
+use crate::evaluator::{second_opinion, unavailable};
 use crate::output::Produced;
 use crate::{Protocol, Recalc, RecalcError, Recalculated, SpreadsheetEvaluator};
 
@@ -26,6 +26,8 @@ pub struct Spreadsheet2Evaluator {
     method: Method,
     recalc: Recalc,
     office: Option<Office>,
+    /// Its LibreOffice is asked where the built-in engine lacks a function, and sees only outputs.
+    fallback: SpreadsheetEvaluator,
     /// The key that was checked last, which scoring often needs next. Keys are too large to keep
     /// one for each episode in flight.
     checked: Mutex<Option<(Spreadsheet2Gold, Key)>>,
@@ -80,7 +82,14 @@ impl Spreadsheet2Evaluator {
             tracing::warn!("{missing}. Until then, every task stays unscored.");
         }
         let method = Method { protocol, calculates: recalc == Recalc::Auto && office.is_none() };
-        Self { method, recalc, office, checked: Mutex::default(), cores: Cores::new() }
+        Self {
+            method,
+            recalc,
+            office,
+            fallback: pool(),
+            checked: Mutex::default(),
+            cores: Cores::new(),
+        }
     }
 
     /// Runs blocking work with a task's key. Reading it is part of the same job, so that tasks
@@ -115,7 +124,8 @@ fn scorable(key: Key) -> Result<Key, Fault> {
     if key.method.protocol == Protocol::Corrected
         && Tally::of(&key, |sheet| key.gold(sheet)).counts.modification.all == 0
     {
-        let cause = "the input already matches gold in every scored cell";
+        let mut cause = "the input already matches gold in every scored cell".to_owned();
+        cause.extend(key.skipped_note().map(|note| format!("; {note}")));
         return Err(Fault::task(cause).with_reason("no-modification-cell"));
     }
     Ok(key)
@@ -160,6 +170,17 @@ impl Evaluator for Spreadsheet2Evaluator {
             None => None,
         };
         let path = copy.as_ref().map_or(&**path, Recalculated::path).to_owned();
-        self.with_key(gold, move |key| scorable(key)?.score(&path)).await
+        let own = path.clone();
+        let (cause, gaps, setting) =
+            match self.with_key(gold, move |key| scorable(key)?.score(&own, None)).await? {
+                Progress::Scored(score) => return Ok(score),
+                Progress::Open { cause, gaps, setting } => (cause, gaps, setting),
+            };
+        let iterate = async { self.fallback.recalculator().await?.iterate(&path).await };
+        let copy = second_opinion(&cause, &gaps, &setting, iterate).await?;
+        match self.with_key(gold, move |key| key.score(&path, Some(&copy))).await? {
+            Progress::Scored(score) => Ok(score),
+            Progress::Open { cause, .. } => Err(unavailable(cause)),
+        }
     }
 }

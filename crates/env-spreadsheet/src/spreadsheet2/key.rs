@@ -31,7 +31,7 @@ pub(super) struct Key {
     /// Under `official`, this fails every answer.
     pub(super) position_error: Option<PositionError>,
     /// The sheets of the position that are not scored, because a workbook lacks them.
-    pub(super) skipped: Vec<String>,
+    skipped: Vec<String>,
     pub(super) files: CaseGold,
     /// The bytes that the input and gold hold.
     pub(super) memory: usize,
@@ -121,6 +121,12 @@ impl Key {
             input,
             gold,
         })
+    }
+
+    /// Names the sheets of the position that are not scored, if there are any.
+    pub(super) fn skipped_note(&self) -> Option<String> {
+        let names = Some(self.skipped.join(", ")).filter(|names| !names.is_empty())?;
+        Some(format!("not scored, as a workbook lacks the sheet: {names}"))
     }
 
     pub(super) fn input(&self, sheet: usize) -> Option<Sheet<'_>> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use rollout_core::{Error, Predictor};
 
 use super::{Spreadsheet2Output, Spreadsheet2Task, SpreadsheetBench2, Tasks};
-use crate::dataset::list;
+use crate::dataset::{list, workbook_stem};
 use crate::output::{Failure, FailureKind, Produced};
 
 /// Finds each `<id>_output.xlsx`: in its category's folder, or directly in `folder` if that
@@ -30,8 +30,16 @@ pub(super) fn load(folder: &Path, tasks: &Tasks) -> Result<Predictor<Spreadsheet
     }
     let categories: HashSet<_> = tasks.iter().map(|(task, _)| &task.category).collect();
     let has_one_category = categories.len() == 1;
-    let find = move |Spreadsheet2Task { id, category, .. }: &Spreadsheet2Task| {
-        let short = id.as_str().strip_prefix(&format!("{category}/"));
+    if !has_one_category
+        && found.keys().all(|name| !name.contains('/'))
+        && tasks.iter().all(|(task, _)| task.short_id().is_some())
+    {
+        let problem = "ids repeat across categories, so each workbook must lie in a folder that is \
+            named after its category; or give --data one category's folder";
+        return Err(Error::input(folder, problem));
+    }
+    let find = move |task: &Spreadsheet2Task| {
+        let (Spreadsheet2Task { id, category, .. }, short) = (task, task.short_id());
         let own = short.unwrap_or(id.as_str());
         let nested = format!("{category}/{own}");
         let direct = found.get(own).filter(|_| has_one_category || short.is_none());
@@ -50,6 +58,6 @@ pub(super) fn load(folder: &Path, tasks: &Tasks) -> Result<Predictor<Spreadsheet
 fn name_of(relative: &Path) -> Option<String> {
     let parts: Option<Vec<_>> = relative.iter().map(|part| part.to_str()).collect();
     let name = parts?.join("/");
-    let stem = name.strip_suffix("_output.xlsx").or_else(|| name.strip_suffix("_output.xlsm"));
-    stem.map(str::to_owned)
+    let (stem, end) = name.rsplit_once('_')?;
+    (workbook_stem(end)? == "output").then(|| stem.to_owned())
 }

@@ -9,14 +9,25 @@ use xlsx_calc::StoredValues;
 use super::book::Book;
 use super::key::Key;
 use super::tally::{Counts, Tally};
-use crate::calculate::Refusal;
+use crate::calculate::{Gaps, Refusal, UsedSetting};
 use crate::evaluator::metrics::{CELLS_FIXED, CELLS_KEPT, Count, RAN};
 use crate::evaluator::{Standing, machine_fault, unavailable};
 use crate::workbook::{Budget, Workbook, one_line};
-use crate::{Protocol, WorkbookError};
+use crate::{Protocol, Recalculated, WorkbookError};
 
 /// How many wrong cells the verification text lists.
 const LISTED_CELLS: usize = 50;
+
+/// How far scoring came.
+pub(super) enum Progress {
+    Scored(Score),
+    /// The verdict depends on cells of the output that the engine cannot calculate.
+    Open {
+        cause: String,
+        gaps: Gaps,
+        setting: UsedSetting,
+    },
+}
 
 /// The score of an output whose cells were never compared.
 pub(super) fn failure(reason: impl AsRef<str>) -> Score {
@@ -52,28 +63,36 @@ fn with_accuracies(score: Score, [regression, modification]: [f64; 2], counts: C
 }
 
 impl Key {
-    /// Scores an output. Blocks.
-    pub(super) fn score(&self, path: &Path) -> Result<Score, Fault> {
+    /// Scores an output. LibreOffice's `copy` of it gives what the engine cannot. Blocks.
+    pub(super) fn score(
+        &self,
+        path: &Path,
+        copy: Option<&Recalculated>,
+    ) -> Result<Progress, Fault> {
+        let fails = |cause: String| Ok(Progress::Scored(mismatch(cause)));
         if let Some(error) = &self.position_error {
-            return Ok(mismatch(format!(
+            return fails(format!(
                 "the official protocol cannot read the answer position: {error}"
-            )));
+            ));
         }
         let output = match self.read_output(path) {
             Ok(output) => output,
             Err(WorkbookError::Io(cause)) => {
                 return Err(Fault::transient(format!("{}: {cause}", path.display())));
             }
-            Err(cause) => return Ok(mismatch(format!("the output cannot be read: {cause}"))),
+            Err(cause) => return fails(format!("the output cannot be read: {cause}")),
         };
         let is_calculated = self.needs_engine() && output.awaits_calculation();
         let calculate = || output.calculate(&self.areas, &self.files, StoredValues::Believe);
-        let results = match is_calculated.then(calculate) {
+        let mut results = match is_calculated.then(calculate) {
             None => None,
             Some(Ok((results, None))) => Some(results),
-            Some(Ok((_, Some(invalid)))) => return Ok(incalculable(invalid)),
-            Some(Err(refusal)) => return self.refused(refusal),
+            Some(Ok((_, Some(invalid)))) => return Ok(Progress::Scored(incalculable(invalid))),
+            Some(Err(refusal)) => return self.refused(refusal).map(Progress::Scored),
         };
+        if let (Some(results), Some(copy)) = (&mut results, copy) {
+            output.fill(results, copy.path()).map_err(|error| machine_fault(error.into()))?;
+        }
         let mut tally = Tally::of(self, |sheet| output.sheet(sheet, results.as_ref()));
         let mut excused = 0;
         if self.needs_engine() && tally.may_excuse(self) {
@@ -85,16 +104,23 @@ impl Key {
         }
         let passes = |counts: Counts| counts.accuracies(self) == [1.0; 2];
         let is_open = !passes(tally.counts) && passes(tally.at_best());
-        if let Some(cell) = tally.notable.iter().find(|cell| is_open && cell.is_undecided()) {
-            let obstacle = results.as_ref().and_then(|results| results.gaps.obstacles().next());
-            let cause =
-                obstacle.map_or("gold cannot be calculated there".into(), ToString::to_string);
-            return Err(unavailable(format!(
-                "the verdict depends on {}: {cause}",
-                self.place(cell)
-            )));
+        let Some(cell) = tally.notable.iter().find(|cell| is_open && cell.is_undecided()) else {
+            return Ok(Progress::Scored(self.report(&tally, excused, &output, copy)));
+        };
+        let place = self.place(cell);
+        let depends = |cause: String| format!("the verdict depends on {place}: {cause}");
+        let obstacle = results.as_ref().and_then(|results| results.gaps.obstacles().next());
+        match (obstacle.map(ToString::to_string), results) {
+            (Some(obstacle), Some(results)) => {
+                let setting = self.files.setting_of(&results).map_err(machine_fault)?;
+                Ok(Progress::Open { cause: depends(obstacle), gaps: results.gaps, setting })
+            }
+            _ => Err(unavailable(depends(
+                "gold stores no result there, and the engine cannot calculate one; open gold in \
+                 Excel and save it"
+                    .into(),
+            ))),
         }
-        Ok(self.report(&tally, excused, &output))
     }
 
     fn read_output(&self, path: &Path) -> Result<Book, WorkbookError> {
@@ -123,7 +149,13 @@ impl Key {
         }
     }
 
-    fn report(&self, tally: &Tally<'_>, excused: u64, output: &Book) -> Score {
+    fn report(
+        &self,
+        tally: &Tally<'_>,
+        excused: u64,
+        output: &Book,
+        copy: Option<&Recalculated>,
+    ) -> Score {
         let Counts { regression, modification } = tally.counts;
         let accuracies = tally.counts.accuracies(self);
         let summary = format!(
@@ -144,6 +176,10 @@ impl Key {
             ),
         };
         let mut lines = vec![format!("{verdict}: {summary}")];
+        lines.extend(self.skipped_note().map(|note| format!("[{note}]")));
+        lines.extend(copy.map(|copy| {
+            format!("{} gave the cells that the engine cannot calculate", copy.engine_version())
+        }));
         lines.extend((excused > 0).then(|| {
             format!(
                 "Cells counted as right, as the engine cannot reproduce them in gold: {excused}"

@@ -20,6 +20,13 @@ pub struct Spreadsheet2Task {
     pub(super) input: PathBuf,
 }
 
+impl Spreadsheet2Task {
+    /// `7` for `Debugging/7`, and `None` for an id that does not begin with its category.
+    pub(super) fn short_id(&self) -> Option<&str> {
+        self.id.as_str().strip_prefix(&self.category)?.strip_prefix('/')
+    }
+}
+
 impl Portable for Spreadsheet2Task {
     fn files(&mut self) -> Vec<&mut PathBuf> {
         vec![&mut self.input]

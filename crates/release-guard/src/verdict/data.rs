@@ -25,10 +25,7 @@ pub fn load_dataset(
     let whole = std::path::absolute(path).map_err(|error| Error::io(path, error))?;
     let folder = whole.parent().unwrap_or(&whole);
     let cases = read_records(path, ID, &[IMAGE, LABEL], |record| {
-        let name = record.require(IMAGE)?;
-        // A list that was made on Windows names its folders with backslashes.
-        let as_written = Some(folder.join(name)).filter(|path| path.exists());
-        let image_path = as_written.unwrap_or_else(|| folder.join(name.replace('\\', "/")));
+        let image_path = record.path(IMAGE, folder)?;
         let image_sha256 = read_image(&image_path).map_err(|error| record.error(error))?.sha256();
         let task = VerdictTask { case_id: record.id().clone(), image_path, image_sha256 };
         Ok((task, label_of(record, labels)?))

@@ -133,6 +133,39 @@ fn a_skill_folder_is_in_the_agents_folder_for_either_benchmark() {
 }
 
 #[test]
+fn in_the_second_benchmark_the_workbook_that_it_leaves_is_graded() {
+    let mend =
+        "try 'ls; cat task.md; .agents/skills/kit/mend'; try 'echo \"$prompt\"'; reply Done.";
+    for (agent, work, reason) in
+        [("codex", mend, ""), ("claude", mend, ""), ("codex", "reply Done.", "output-not-found")]
+    {
+        let dir = TestDir::new();
+        dir.workbook("Telltale.xlsx", &[7.0, 1.0]);
+        dir.workbook("gold.xlsx", &[7.0, 14.0]);
+        dir.write("tasks.csv", "id,instruction,input,gold\nt,Double A1.,Telltale.xlsx,gold.xlsx\n");
+        dir.write("kit/SKILL.md", "Run mend.");
+        let code = "import openpyxl; b = openpyxl.load_workbook('input.xlsx'); \
+            b.active['B1'] = '=A1*2'; b.save('output.xlsx')";
+        dir.write("kit/mend", format!("#!/bin/sh\npython -c \"{code}\"\n"));
+        let (stand_in, run) =
+            (StandIn::new(&dir, agent, &[work]), "run spreadsheet2 --data tasks.csv --out out");
+        stand_in.run(&dir, &format!("{run} --tools view")).exits(1).says("cannot call view");
+        stand_in.run(&dir, &format!("{run} --skill kit")).exits(0);
+
+        let row = only_row(&dir);
+        assert_eq!((&row["hard"], stand_in.tries()), (&json!(u8::from(reason.is_empty())), 1));
+        assert!(row["fail_reason"].as_str().unwrap().starts_with(reason), "{row}");
+        if let [listed, prompt] = &outputs(&dir, "t")[..] {
+            assert!(listed.starts_with("input.xlsx\ntask.md\n# Request\n\nDouble A1."), "{listed}");
+            assert_holds(prompt, ".agents/skills/kit/");
+            assert!(!prompt.contains("`submit`") && !prompt.contains("Telltale"), "{prompt}");
+        } else {
+            assert_eq!(reason, "output-not-found");
+        }
+    }
+}
+
+#[test]
 fn with_no_solution_file_a_code_block_counts_and_prose_does_not() {
     let block = format!("reply \"$(cat <<'END'\n```python\n{}```\nEND\n)\"", script(0));
     for (work, reason) in

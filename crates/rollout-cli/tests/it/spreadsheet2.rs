@@ -2,14 +2,16 @@
 
 mod episodes;
 mod evidence;
+mod own_workbooks;
 mod scoring;
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use rust_xlsxwriter::Workbook;
 use serde_json::{Value, json};
 
-use crate::support::TestDir;
+use crate::support::{Ran, TestDir};
 
 /// A path whose folder exists.
 fn place(dir: &TestDir, name: &str) -> PathBuf {
@@ -51,12 +53,16 @@ fn record(id: &str, input: &str, gold: &str, position: &str) -> Value {
     })
 }
 
+fn scoring(dir: &TestDir, data: &str, flags: &str) -> Command {
+    dir.command(&format!(
+        "score spreadsheet2 --data {data} --predictions outputs --out scored {flags}"
+    ))
+}
+
 /// Scores the folder `outputs` against `data`, and gives the rows.
 fn score(dir: &TestDir, data: &str, flags: &str) -> Vec<Value> {
     let _ = std::fs::remove_dir_all(dir.path("scored"));
-    let ran = dir.rollout(&format!(
-        "score spreadsheet2 --data {data} --predictions outputs --out scored {flags}"
-    ));
+    let ran = Ran::of(&mut scoring(dir, data, flags));
     assert!(dir.path("scored/results.jsonl").exists(), "{ran:?}");
     dir.rows("scored")
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -137,6 +137,14 @@ impl Record<'_> {
     /// Like [`text`](Self::text), for a field that may not be empty.
     pub fn require(&self, names: &[&str]) -> Result<&str, Error> {
         self.text(names).ok_or_else(|| self.error(format!("{} is empty", either(names))))
+    }
+
+    /// Like [`require`](Self::require), for a path that is relative to `folder`. It may have the
+    /// backslashes of Windows, and the quotes that Explorer's "Copy as path" adds.
+    pub fn path(&self, names: &[&str], folder: &Path) -> Result<PathBuf, Error> {
+        let name = self.require(names)?;
+        let as_written = Some(folder.join(name)).filter(|path| path.exists());
+        Ok(as_written.unwrap_or_else(|| folder.join(name.trim_matches('"').replace('\\', "/"))))
     }
 
     /// The items of a field that is a JSON list, in a table's cell too; otherwise `None`.

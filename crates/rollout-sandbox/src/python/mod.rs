@@ -1,5 +1,6 @@
 //! Finds an interpreter that has openpyxl and pandas.
 
+mod choice;
 mod probe;
 mod venv;
 

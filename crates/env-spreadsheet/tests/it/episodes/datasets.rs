@@ -34,6 +34,9 @@ fn cases_pair_by_number_and_role() {
         ["1_7_init.xlsx", "1_7_golden.xlsx", "~$1_7_init.xlsx", "._1_7_init.xlsx", "prompt.txt"];
     assert_eq!(discover(&plain), (vec!["1: 1_7_init.xlsx 1_7_golden.xlsx".into()], vec![], None));
 
+    let macros = ["1_7_init.xlsm", "1_7_golden.xlsm", "1_7_golden.xlsx"];
+    assert_eq!(discover(&macros), (vec!["1: 1_7_init.xlsm 1_7_golden.xlsx".into()], vec![], None));
+
     let (cases, odd, _) = discover(&[
         "10_7_input.xlsx",
         "10_8_answer.xlsx",

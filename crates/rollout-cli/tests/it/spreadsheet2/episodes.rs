@@ -108,7 +108,7 @@ fn a_skills_script_runs_from_the_shell() {
     dir.write("mend/fix.sh", FIX);
     let fix = Reply::tool_call("bash", json!({ "cmd": "bash .agents/skills/mend/fix.sh" }));
     let server = Server::replying([fix, reply(2)]);
-    dir.rollout(&format!("{} --skill mend", run(&server))).exits(0);
+    dir.rollout(&format!("{} --skill mend --tools view", run(&server))).exits(0);
     assert!(server.requests()[0].system().contains(".agents/skills/mend"));
     assert_eq!(dir.column("run", "hard"), json!([1]));
 }

@@ -3,8 +3,8 @@
 use rollout_testkit::financial_model::{self, Version};
 use serde_json::{Value, json};
 
-use super::{outcome, place, record, row, save, score};
-use crate::support::{TestDir, json_lines};
+use super::{outcome, place, record, row, save, score, scoring};
+use crate::support::{Ran, TestDir, json_lines};
 
 fn only_the_right_fix_passes(protocol: &str) {
     let dir = TestDir::new();
@@ -109,11 +109,37 @@ fn what_the_engine_cannot_give_is_not_held_against_the_agent() {
         task("unknown", &[("S", &["1", "=A1*2", "=_xlfn.FORECAST.ETS(4,A1:B1,A1:B1)"])]),
         task("unknown-and-wrong", &[("S", &["4", "=A1*2", "=_xlfn.FORECAST.ETS(4,A1:B1,A1:B1)"])]),
     ]);
-    let rows = score(&dir, "Template", "");
+    Ran::of(scoring(&dir, "Template", "").env("ROLLOUT_SOFFICE", "none")).exits(3);
+    let rows = dir.rows("scored");
     assert_eq!(outcome(&rows, "Template/left-alone"), json!([[2, 2], [1, 1], 1]));
     assert_eq!(outcome(&rows, "Template/changed"), json!([[1, 2], [1, 1], 0]));
-    assert!(row(&rows, "Template/unknown").to_string().contains("recalc-unavailable"), "{rows:?}");
+    for part in ["recalc-unavailable", "FORECAST.ETS", "Install LibreOffice"] {
+        assert!(row(&rows, "Template/unknown").to_string().contains(part), "{rows:?}");
+    }
     assert_eq!(outcome(&rows, "Template/unknown-and-wrong"), json!([[1, 2], [0, 1], 0]));
+}
+
+#[test]
+#[ignore = "needs LibreOffice"]
+fn libreoffice_gives_what_the_engine_lacks() {
+    // The series 1 to 4 goes on with 5, and F1 settles at twice that.
+    let forecast = |at| format!("=_xlfn.FORECAST.ETS({at},A1:D1,A1:D1,0)");
+    let (right, wrong) = (forecast("5"), forecast("9"));
+    let lacking = forecast("IFERROR(_xlfn.STOCKHISTORY(1,2),5)");
+    let cells = |e, f| ["1", "2", "3", "4", e, f];
+    let [input, gold] = [cells("0", "0"), cells("5", "10")];
+    let outputs = [&right, &wrong, &lacking].map(|it| cells(it, "=E1+F1/2"));
+    let [input, gold, right, wrong, lacking] =
+        [&input, &gold, &outputs[0], &outputs[1], &outputs[2]].map(|it| [("S", &it[..])]);
+    let dir = templates(&[
+        ("right", "A1:F1", [&input, &gold, &right]),
+        ("wrong", "A1:F1", [&input, &gold, &wrong]),
+        ("lacking", "A1:F1", [&input, &gold, &lacking]),
+    ]);
+    let rows = score(&dir, "Template", "");
+    assert_eq!(outcome(&rows, "Template/right"), json!([[4, 4], [2, 2], 1]), "{rows:?}");
+    assert_eq!(outcome(&rows, "Template/wrong"), json!([[4, 4], [0, 2], 0]));
+    assert!(row(&rows, "Template/lacking").to_string().contains("lacks STOCKHISTORY"), "{rows:?}");
 }
 
 #[test]
@@ -143,6 +169,8 @@ fn categories_share_ids_and_tasks_with_one_gold_are_a_family() {
     let rows = score(&dir, "data/Debugging", "");
     assert_eq!(column(&rows, "id"), json!(["Debugging/1", "Debugging/2", "Debugging/3"]));
     assert_eq!(column(&rows, "hard"), json!([1, 0, 1]));
+    std::fs::remove_dir_all(dir.path("outputs/Debugging")).unwrap();
+    Ran::of(&mut scoring(&dir, "data", "")).exits(1).says("ids repeat across categories");
     dir.rollout("audit spreadsheet2 --data data/Visualization").says("chart tasks");
     dir.rollout("audit spreadsheet2 --data data --protocol skillopt")
         .says("use corrected or official");
