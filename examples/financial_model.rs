@@ -80,6 +80,7 @@ async fn main() -> anyhow::Result<()> {
 
     let (options, mut setup) = (Spreadsheet2Options::default(), Setup::default());
     setup.hidden = vec![data.clone(), out.clone()];
+    setup.confined = args.confined().await;
     let tasks = SpreadsheetBench2.load(&data.join("tasks.csv"), &options)?;
     let evaluator = SpreadsheetBench2.evaluator(&options, &setup)?;
     let env = SpreadsheetBench2.env(&options, setup).await?;

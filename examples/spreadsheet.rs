@@ -23,7 +23,7 @@ async fn main() -> anyhow::Result<()> {
     let (data, out) = (folder.join("data"), folder.join("run"));
     bundled::write_dataset(&data)?;
 
-    let env = SpreadsheetEnv::builder().hide(&out).build().await?;
+    let env = SpreadsheetEnv::builder().confined(args.confined().await).hide(&out).build().await?;
     let evaluator = SpreadsheetEvaluator::default();
 
     let run = Run::new(env, agent, printing_options(&out));

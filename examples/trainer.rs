@@ -44,7 +44,9 @@ async fn play<E: Env>(
 async fn main() -> anyhow::Result<()> {
     let data = tempfile::tempdir()?;
     bundled::write_dataset(data.path())?;
-    let env = SpreadsheetEnv::builder().mode(Mode::Multi).build().await?;
+    // Leave this out for a real model, whose code must always be confined.
+    let confined = rollout_examples::confine_bundled_replies().await;
+    let env = SpreadsheetEnv::builder().mode(Mode::Multi).confined(confined).build().await?;
     let evaluator = SpreadsheetEvaluator::default();
 
     for (task, gold) in load_dataset(data.path())?.iter() {

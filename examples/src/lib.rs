@@ -7,6 +7,7 @@ use llm_client::{ChatAgent, Client, ErrorKind, Model, ModelError, Request};
 use rollout_core::{
     Error, Finished, Outcome, RunEvent, RunOptions, Settings, Turn, Usage, async_trait,
 };
+use rollout_sandbox::Sandbox;
 
 /// With no model named, the example plays bundled replies.
 #[derive(Debug, Parser)]
@@ -39,6 +40,12 @@ impl Args {
         }
     }
 
+    /// Whether code is to be confined. A real model's always is, so that its run is refused on a
+    /// machine that cannot do it.
+    pub async fn confined(&self) -> bool {
+        self.model.is_some() || confine_bundled_replies().await
+    }
+
     /// The chat agent, with the named model or else with `bundled`.
     pub fn agent(&self, bundled: impl Model) -> Result<ChatAgent<Box<dyn Model>>, Error> {
         let Some(name) = &self.model else {
@@ -52,6 +59,17 @@ impl Args {
             self.base_url.iter().fold(Client::builder(name), |client, url| client.base_url(url));
         Ok(ChatAgent::new(Box::new(client.build()?)))
     }
+}
+
+/// Whether the bundled replies can be confined. They are harmless, so on a machine that cannot
+/// confine them they run all the same, and this says so.
+pub async fn confine_bundled_replies() -> bool {
+    let Err(rollout_sandbox::Error::Unenforceable(cause)) = Sandbox::confined().await else {
+        return true;
+    };
+    println!("This machine cannot confine code: {cause}.");
+    println!("The bundled replies run unconfined. A real model's would be refused.\n");
+    false
 }
 
 /// A model that plays back replies, chosen by a text that the prompt holds.

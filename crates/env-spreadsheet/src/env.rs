@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rollout_core::{
-    AnyPath, Capability, Context, Defaults, Digest, Env, Episode, Error, Fault, Mark,
-    PromptOptions, Prompts, Settings, Setup, SkillAccess, blocking,
+    AnyPath, Capability, Context, Defaults, Digest, Env, Episode, Error, Fault, PromptOptions,
+    Prompts, Settings, Setup, SkillAccess, blocking,
 };
 use rollout_sandbox::Runner;
 use serde::{Deserialize, Serialize};
@@ -192,7 +192,8 @@ impl SpreadsheetEnvBuilder {
     }
 
     /// Whether model-written code is confined, as it is by default. If not, it can reach the
-    /// gold, the user's files and the network, and the run is marked [`Mark::UNCONFINED`].
+    /// gold, the user's files and the network, and the run is marked
+    /// [unconfined](rollout_core::Mark::UNCONFINED).
     pub fn confined(mut self, confined: bool) -> Self {
         self.setup.confined = confined;
         self
@@ -330,7 +331,7 @@ impl Env for SpreadsheetEnv {
         // Record the engine only if it is not the protocol's default, so that runs made before this
         // option existed keep their identity.
         let is_chosen = rules.recalculated() && rules.engine() != rules.protocol.engine();
-        let settings = (prompts.settings())
+        (prompts.settings())
             .with("mode", rules.mode.name())
             .with("workspace", rules.workspace.then_some(true))
             .with("tools", rules.view.then(|| vec![view::NAME]))
@@ -339,8 +340,8 @@ impl Env for SpreadsheetEnv {
             .with("engine", is_chosen.then(|| rules.engine().name()))
             .with("script_time_limit", rules.script_time.as_secs_f64())
             .with("command_time_limit", command_time)
-            .with_version("python", runner.python().versions());
-        if runner.sandbox().is_confined() { settings } else { settings.with_mark(Mark::UNCONFINED) }
+            .with_version("python", runner.python().versions())
+            .merged(runner.sandbox().settings())
     }
 
     fn defaults(&self) -> Defaults {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from importlib import import_module
@@ -31,7 +32,9 @@ def install() -> None:
     def create(kind: int, value: int, most: int, name: str, unlink: bool) -> object:
         try:
             return original(kind, value, most, name, unlink)
-        except PermissionError:
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
+                raise
             import ctypes
             import mmap
 
@@ -43,7 +46,7 @@ def install() -> None:
 
     vars(create).update(SEM_VALUE_MAX=original.SEM_VALUE_MAX, _rebuild=original._rebuild)
     vars(native)["SemLock"] = create
-    if sys.version_info >= (3, 14):
+    if sys.version_info >= (3, 14) and sys.platform == "linux":
         # The default is now a fork server, which needs a socket.
         context = import_module("multiprocessing.context")
         context._default_context._default_context = context._concrete_contexts["fork"]

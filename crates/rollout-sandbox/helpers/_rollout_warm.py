@@ -19,6 +19,7 @@ import threading
 import zipfile
 from typing import Any
 
+import _rollout_namespaces
 from _rollout_preload import preload
 from _rollout_run import run
 
@@ -40,7 +41,7 @@ class Confinement:
         self.program = ctypes.create_string_buffer(header)
 
     def enter(self, ruleset: list[int]) -> list[int]:
-        """Gives the filter's listener. Only an unconfined child may have none."""
+        """Gives the filter's listener, if it has one. An unconfined child may have no filter."""
         libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         if ruleset and libc.syscall(self.setup["landlock_call"], ruleset[0], 0, 0) < 0:
             raise OSError(ctypes.get_errno(), "Landlock refused")
@@ -48,8 +49,8 @@ class Confinement:
             arguments = (SECCOMP_SET_MODE_FILTER, flags, ctypes.addressof(self.program))
             listener = libc.syscall(self.setup["seccomp_call"], *arguments)
             if listener >= 0:
-                return [listener]
-        if ruleset:
+                return [listener] if flags else []
+        if self.setup["confined"]:
             raise OSError(ctypes.get_errno(), "seccomp refused")
         return []
 
@@ -107,6 +108,8 @@ def prepare(fds: list[int], confinement: Confinement) -> dict[str, Any]:
     os.dup2(stderr, 2)
     job: dict[str, Any] = json.loads(b"".join(iter(lambda: os.read(job_fd, 65536), b"")))
     folder = os.path.dirname(job["path"])
+    if job["namespaces"]:
+        _rollout_namespaces.enter(job["namespaces"], fds)
     os.chdir(folder)
     os.environ.update(job["globals"], HOME=folder, TMPDIR=folder)
     os.environ["ROLLOUT_GLOBALS"] = " ".join(job["globals"])

@@ -40,7 +40,8 @@ def readable() -> list[str]:
     for name in LINKED:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
-    with open("/proc/self/maps", errors="replace") as maps:
+    # Only Linux has this file, and only there is a script confined.
+    with contextlib.suppress(FileNotFoundError), open("/proc/self/maps", errors="replace") as maps:
         paths += [line[line.index("/") : -1] for line in maps if "/" in line and ".so" in line]
 
     private = [os.path.expanduser("~"), os.getcwd()]
@@ -49,7 +50,22 @@ def readable() -> list[str]:
         covered = any(path.startswith(folder + "/") for folder in kept)
         if not covered and not any(is_beneath(folder, path) for folder in private):
             kept.append(path)
-    return kept
+    return kept + links_to(kept, paths)
+
+
+def links_to(kept: list[str], paths: list[str]) -> list[str]:
+    """The other names by which `kept` is reached. A mount namespace has only those it is given."""
+    names = {*paths, *sys.path, getattr(sys, "_base_executable", sys.executable)}
+    libraries = {os.path.dirname(path) for path in kept if ".so" in os.path.basename(path)}
+    searched = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    system = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
+    for folder in {*libraries, *searched}:
+        if not (folder + "/").startswith(system):
+            with contextlib.suppress(OSError):
+                names.update(entry.path for entry in os.scandir(folder) if ".so" in entry.name)
+    real = {name: os.path.realpath(name) for name in names if os.path.exists(name)}
+    roots = tuple(path + "/" for path in kept)
+    return sorted(name for name, to in real.items() if name != to and (to + "/").startswith(roots))
 
 
 def version(name: str) -> str | None:

@@ -9,14 +9,14 @@ use rollout_core::Fault;
 pub enum Error {
     /// This machine cannot enforce confinement.
     #[error(
-        "cannot confine model-written code here: {0}. Use Linux 5.13 or later with Landlock \
-         enabled, or pass `--sandbox none` to run it with access to your files and network"
+        "cannot confine model-written code here: {0}. Change that, or pass `--sandbox none` to run \
+         it with access to your files and network"
     )]
     Unenforceable(String),
     /// This system cannot run children at all.
     #[error(
-        "running model-written code needs Linux on x86_64 or aarch64, even with `--sandbox \
-         none`. Use a Linux container, virtual machine or WSL 2"
+        "running model-written code needs Linux, macOS or another Unix, even with `--sandbox none`. \
+         Use WSL 2, a Linux container or a virtual machine"
     )]
     Unsupported,
     /// No usable Python was found or could be built.

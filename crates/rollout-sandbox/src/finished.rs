@@ -16,6 +16,9 @@ pub struct Finished {
     pub stderr: Captured,
     /// Wall-clock time from its start to its end.
     pub elapsed: Duration,
+    /// Whether a signal ended it that may have come from outside. Most hosts can tell, and give
+    /// [`Error::Interrupted`](crate::Error::Interrupted) for such a signal instead.
+    pub may_be_disturbed: bool,
 }
 
 /// How a child ended. Displays as the rest of a sentence: "exited with status 1".

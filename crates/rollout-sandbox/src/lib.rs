@@ -1,4 +1,4 @@
-//! Runs model-written code on the user's machine, with no root, container or namespace.
+//! Runs model-written code on the user's machine, with no root or container.
 //!
 //! A child of a [`Sandbox`] can read system libraries and use its own folder. It has no keys, no
 //! network and no sight of other files; its [`Limits`] are enforced; and nothing that it starts
@@ -14,7 +14,7 @@
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # if !cfg!(target_os = "linux") { return Ok(()); }
+//! # if let Err(error) = Sandbox::confined().await { return Ok(eprintln!("skipped: {error}")); }
 //! let sandbox = Sandbox::confined().await?;
 //! let runner = Runner::start(&sandbox, &Python::find(None).await?)?;
 //!
@@ -31,7 +31,7 @@
 
 #![cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
-    allow(dead_code, unreachable_code, unused_variables, reason = "no child can be started")
+    allow(dead_code, unreachable_code, unused_variables, reason = "no child can be confined")
 )]
 
 mod agent;
@@ -46,11 +46,18 @@ mod runner;
 mod sandbox;
 mod scratch;
 
-#[cfg_attr(
-    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
-    path = "linux/mod.rs"
-)]
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod linux;
 mod platform;
+#[cfg(unix)]
+mod unix;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+mod unsupported;
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+use unsupported as linux;
+#[cfg(not(unix))]
+use unsupported as unix;
 
 pub use agent::{CommandAgent, CommandAgentBuilder, Program};
 pub use command::{Child, Command};

@@ -1,94 +1,113 @@
-//! Stands in for `linux` on systems that cannot run children. Nothing here can be constructed.
+//! Chooses between the two ways to run children: `linux`, which can confine them, and `unix`, which
+//! needs nothing but POSIX. `unsupported` stands in for whichever this system lacks.
 
-use std::fs::File;
-use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
 use tokio::process::{ChildStdin, ChildStdout};
 
-use crate::{Command, Error, FileError, Finished, Meter, Python, Script};
+pub(crate) use crate::unix::{
+    Root, create_file, max_children, open_file, symlink, unlock_folder, write_program,
+};
+use crate::{Command, Error, Finished, Meter, Python, Script, linux, unix};
 
 #[derive(Debug)]
-pub(crate) enum Engine {}
+pub(crate) enum Engine {
+    Linux(Arc<linux::Engine>),
+    Portable(Arc<unix::Engine>),
+}
+
 #[derive(Debug)]
-pub(crate) enum Process {}
+pub(crate) enum Process {
+    Linux(linux::Process),
+    Portable(unix::Process),
+}
+
 #[derive(Debug)]
-pub(crate) enum Root {}
-#[derive(Debug)]
-pub(crate) enum Warm {}
+pub(crate) enum Warm {
+    Linux(Arc<linux::Warm>),
+    /// Each script gets a new interpreter, since on macOS one that has loaded numpy cannot safely
+    /// fork.
+    Portable(Arc<unix::Engine>, Python),
+}
 
 impl Engine {
-    pub(crate) fn new(_: Option<u8>) -> Result<Self, Error> {
-        Err(Error::Unsupported)
+    pub(crate) fn unconfined() -> Result<Self, Error> {
+        match linux::Engine::with(linux::Method::unconfined()) {
+            Err(Error::Unsupported) => Self::portable(),
+            engine => Ok(Self::Linux(Arc::new(engine?))),
+        }
     }
-    pub(crate) fn spawn(&self, _: Command) -> Result<Process, Error> {
-        match *self {}
+
+    pub(crate) fn portable() -> Result<Self, Error> {
+        Ok(Self::Portable(Arc::new(unix::Engine::new()?)))
     }
+
+    pub(crate) fn spawn(&self, command: Command) -> Result<Process, Error> {
+        match self {
+            Self::Linux(engine) => engine.spawn(command).map(Process::Linux),
+            Self::Portable(engine) => engine.spawn(command).map(Process::Portable),
+        }
+    }
+}
+
+/// Evaluates `$call` on the process, of whichever kind it is.
+macro_rules! either {
+    ($process:expr, $inner:ident => $call:expr) => {
+        match $process {
+            Process::Linux($inner) => $call,
+            Process::Portable($inner) => $call,
+        }
+    };
 }
 
 impl Process {
     pub(crate) fn id(&self) -> u32 {
-        match *self {}
+        either!(self, process => process.id())
     }
-    pub(crate) fn meter(&self) -> Meter {
-        match *self {}
-    }
-    pub(crate) fn take_stdin(&mut self) -> Option<ChildStdin> {
-        match *self {}
-    }
-    pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
-        match *self {}
-    }
-    pub(crate) fn stopper(&self) -> fn() {
-        match *self {}
-    }
-    pub(crate) async fn wait(self) -> Result<Finished, Error> {
-        match self {}
-    }
-}
 
-impl Root {
-    pub(crate) fn new() -> Result<Self, Error> {
-        Err(Error::Unsupported)
+    pub(crate) fn meter(&self) -> Meter {
+        either!(self, process => process.meter())
     }
-    pub(crate) fn path(&self) -> &Path {
-        match *self {}
+
+    pub(crate) fn take_stdin(&mut self) -> Option<ChildStdin> {
+        either!(self, process => process.take_stdin())
     }
-    pub(crate) fn sweep(&self) {}
-    pub(crate) fn remove(&self, _: &Path) {}
+
+    pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
+        either!(self, process => process.take_stdout())
+    }
+
+    /// A call that kills it, even while it is being waited for.
+    pub(crate) fn stopper(&self) -> Box<dyn Fn() + Send> {
+        either!(self, process => Box::new(process.stopper()))
+    }
+
+    pub(crate) async fn wait(self) -> Result<Finished, Error> {
+        either!(self, process => process.wait().await)
+    }
 }
 
 impl Warm {
-    pub(crate) fn start(_: Arc<Engine>, _: Python) -> Result<Self, Error> {
-        Err(Error::Unsupported)
+    pub(crate) fn start(engine: Arc<Engine>, python: Python) -> Result<Self, Error> {
+        Ok(match &*engine {
+            Engine::Linux(engine) => {
+                Self::Linux(Arc::new(linux::Warm::start(engine.clone(), python)?))
+            }
+            Engine::Portable(engine) => Self::Portable(engine.clone(), python),
+        })
     }
+
     pub(crate) fn ready(&self) -> Result<(), Error> {
-        match *self {}
+        match self {
+            Self::Linux(warm) => warm.ready(),
+            Self::Portable(..) => Ok(()),
+        }
     }
-    pub(crate) async fn run(self: Arc<Self>, _: Script) -> Result<Finished, Error> {
-        match *self {}
+
+    pub(crate) async fn run(self: Arc<Self>, script: Script) -> Result<Finished, Error> {
+        match &*self {
+            Self::Linux(warm) => warm.clone().run(script).await,
+            Self::Portable(engine, python) => engine.clone().run(python.clone(), script).await,
+        }
     }
-}
-
-pub(crate) fn max_children() -> std::num::NonZeroUsize {
-    std::num::NonZeroUsize::MIN
-}
-
-pub(crate) fn create_file(_: &Path, name: &Path) -> Result<File, FileError> {
-    Err(FileError::Io { path: name.into(), cause: io::ErrorKind::Unsupported.into() })
-}
-
-pub(crate) fn open_file(folder: &Path, name: &Path, _: u64) -> Result<File, FileError> {
-    create_file(folder, name)
-}
-
-pub(crate) fn symlink(_: std::path::PathBuf, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-pub(crate) fn unlock_folder(_: &Path) {}
-
-pub(crate) fn write_program(_: &Path, _: &str) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }

@@ -56,6 +56,16 @@ impl Script {
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }
+
+    pub(crate) fn check_globals(&self) -> Result<(), Error> {
+        for (name, value) in &self.globals {
+            let is_word = name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+            if !is_word || name.is_empty() || value.contains('\0') {
+                return Err(Error::Invalid(format!("{name:?} cannot be given as a global")));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A warm Python that forks one child for each script. Clones share the interpreter and slots.

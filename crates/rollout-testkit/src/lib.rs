@@ -21,6 +21,7 @@ pub mod chromium;
 pub mod financial_model;
 #[cfg(target_os = "linux")]
 pub mod harbor;
+pub mod hosts;
 pub mod quiz;
 mod render;
 mod reply;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollout_core::{Context, Fault, Mark, Observation, Prompts, Settings, Tool, ToolCall};
+use rollout_core::{Context, Fault, Observation, Prompts, Settings, Tool, ToolCall};
 use rollout_sandbox::{Command, Error, Exit, Limits, Runner, Scratch};
 use serde::Deserialize;
 use serde_json::json;
@@ -45,14 +45,10 @@ struct Arguments {
 
 impl PythonTool {
     pub(crate) fn settings(&self) -> Settings {
-        let settings = Settings::new()
+        (self.runner.sandbox().settings())
             .with("tools", vec![NAME])
             .with("python_time_limit", TIME_LIMIT.as_secs_f64())
-            .with_version("python", self.runner.python().versions());
-        match self.runner.sandbox().is_confined() {
-            true => settings,
-            false => settings.with_mark(Mark::UNCONFINED),
-        }
+            .with_version("python", self.runner.python().versions())
     }
 
     /// Answers a call that may read the documents `only`, or all if there are none. `docs` keeps

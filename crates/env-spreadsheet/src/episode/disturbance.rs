@@ -27,6 +27,7 @@ static DISTURBED: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn seems_disturbed(finished: &Finished) -> bool {
     // By convention, a status above 128 is 128 plus a signal's number. Signal 13 is a closed pipe.
     matches!(finished.exit, Exit::Code(129..=140 | 142 | 143))
+        || finished.may_be_disturbed
         || blames_the_disk(finished)
         || DISTURBED.is_match(&printed(finished))
 }

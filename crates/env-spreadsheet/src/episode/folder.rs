@@ -15,8 +15,7 @@ use crate::output::{Failure, FailureKind};
 const MAX_WORKBOOK_BYTES: u64 = 100 << 20;
 const ERROR_CHARACTERS: usize = 3000;
 
-/// What the system says of a path that the sandbox does not allow, and what the agent is then told.
-pub(super) const DENIED: &str = "Permission denied";
+/// What the agent is told after a denied write.
 pub(super) const WHERE_TO_WRITE: &str = "you may write only in the working folder: save the \
     workbook at OUTPUT_PATH, and use relative paths or `tempfile` for other files";
 
@@ -70,8 +69,8 @@ impl EpisodeSetup {
             exit => Failure::new(FailureKind::ExecError, self.cause(exit, &finished, &printed)),
         };
         // A script may catch the error, and merely print it.
-        let is_denied = printed.contains(DENIED);
-        let hint = if is_denied { format!(" ({WHERE_TO_WRITE})") } else { String::new() };
+        let hint =
+            if was_denied(&printed) { format!(" ({WHERE_TO_WRITE})") } else { String::new() };
         let failure = Failure { cause: failure.cause + &hint, ..failure };
         let log = shorten(&printed, ERROR_CHARACTERS - failure.cause.chars().count() - 1);
         Ok(Err(Failure { log, ..failure }))
@@ -121,6 +120,11 @@ impl EpisodeSetup {
         };
         self.context.wait(trial).await
     }
+}
+
+/// Whether this is what Landlock, or a mount namespace, says of a path that it does not allow.
+pub(super) fn was_denied(printed: &str) -> bool {
+    ["Permission denied", "Read-only file system"].iter().any(|sign| printed.contains(sign))
 }
 
 fn names_an_exception(line: &str) -> bool {

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::disturbance::seems_disturbed;
 use super::finish::{Answer, MAX_SOLUTION_BYTES, SOLUTION};
-use super::folder::{DENIED, WHERE_TO_WRITE, refusal, take_workbook};
+use super::folder::{WHERE_TO_WRITE, refusal, take_workbook, was_denied};
 use super::text::{shorten, stable};
 use super::{EpisodeSetup, INPUT, OUTPUT, output_preview};
 use crate::env::Rules;
@@ -195,7 +195,7 @@ impl React {
         let printed =
             shorten(&printed, shared.rules.deliverable.output_characters() - ending.len() - 1);
         let mut text = format!("{printed}\n{ending}").trim_matches('\n').to_owned();
-        if printed.contains(DENIED) {
+        if was_denied(&printed) {
             text += &format!("\n[{WHERE_TO_WRITE}]");
         }
         if !finished.exit.success() {

@@ -214,6 +214,9 @@ fn with_no_answer_it_is_shown_its_last_reply_until_the_turn_limit() {
 
 #[test]
 fn the_agent_cannot_read_gold_or_other_keys_unless_the_sandbox_is_off() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     for (run, id, gold) in
         [(SHEETS, "s0", "data/spreadsheet/s0/1_s0_answer.xlsx"), (OFFICE, "q0", "questions.csv")]
     {

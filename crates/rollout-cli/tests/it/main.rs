@@ -11,6 +11,7 @@ mod durability;
 mod export;
 mod formats;
 mod formulas;
+mod hosts;
 mod isolation;
 mod labels;
 mod machine;

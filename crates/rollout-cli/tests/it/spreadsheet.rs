@@ -46,15 +46,21 @@ fn a_corrupt_input_or_gold_is_unscored_and_a_corrupt_output_is_wrong() {
 
 #[test]
 fn a_script_that_pries_or_runs_away_fails_only_its_own_task() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let dir = TestDir::new();
     let gold = dir.path("data/spreadsheet/s0/1_s0_answer.xlsx");
     let (journal, input) =
         (dir.path("run/journal.jsonl"), dir.path("data/spreadsheet/s0/1_s0_input.xlsx"));
     let bystander = Server::replying([code_reply("")]);
+    // In a mount namespace, what is hidden does not exist.
+    let is_landlock = ["landlock", "listener"].map(rollout_testkit::hosts::offers) == [true; 2];
+    let hidden = if is_landlock { "PermissionError" } else { "Error: [Errno" };
     let attempts = [
-        (format!("open({gold:?}, 'rb').read()"), "PermissionError"),
-        (format!("open({journal:?}).read()"), "PermissionError"),
-        (format!("open({input:?}, 'ab').write(b'x')"), "PermissionError"),
+        (format!("open({gold:?}, 'rb').read()"), hidden),
+        (format!("open({journal:?}).read()"), hidden),
+        (format!("open({input:?}, 'ab').write(b'x')"), hidden),
         ("import os; os.environ['OPENAI_API_KEY']".into(), "KeyError"),
         (
             format!(
@@ -100,6 +106,9 @@ fn a_script_that_pries_or_runs_away_fails_only_its_own_task() {
 
 #[test]
 fn an_unconfined_run_says_so_for_good() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let (dir, server) = (TestDir::new(), Server::replying([code_reply(&script(0))]));
     dir.spreadsheets(2);
     dir.rollout(&format!("{} --sandbox none --limit 1", run(&server))).exits(0);

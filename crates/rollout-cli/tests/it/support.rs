@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rollout_testkit::{Reply, Request, Server, test_data};
+use rollout_testkit::{Reply, Request, Server, hosts, test_data};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -73,7 +73,7 @@ impl TestDir {
     /// The command with these arguments, split at spaces. It gets none of the machine's keys.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_rollout"));
-        command.args(arguments.split_whitespace());
+        command.args(arguments.split_whitespace()).args(sandbox_flags(arguments));
         command
     }
 
@@ -161,6 +161,14 @@ impl TestDir {
         let lines = (0..count.max(100)).map(|n| format!("item {n} cost {}\n", 100 + n));
         self.write("docs/prices.txt", lines.collect::<String>());
     }
+}
+
+/// Where nothing can confine, the tests' own scripts and stand-in agents run unconfined.
+pub(crate) fn sandbox_flags(arguments: &str) -> &'static [&'static str] {
+    let runs_code = ["spreadsheet", "--agent", "python"].iter().any(|it| arguments.contains(it));
+    let is_run = arguments.starts_with("run ") || arguments.starts_with("release rollout ");
+    let is_left_open = is_run && runs_code && !arguments.contains("--sandbox");
+    if is_left_open && !hosts::can_confine() { &["--sandbox", "none"] } else { &[] }
 }
 
 /// A process that is killed if the test ends first.

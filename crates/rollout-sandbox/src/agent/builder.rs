@@ -119,12 +119,13 @@ impl CommandAgentBuilder {
         let access = Access::find(program, provider, self.base_url, self.key)?;
         let sandbox =
             if confined { Sandbox::confined().await } else { Sandbox::unconfined().await };
+        let sandbox = sandbox.map_err(invalid)?;
 
-        let mut settings = identity
+        let settings = identity
+            .merged(sandbox.settings())
             .with_note("base_url", access.base_url.as_str())
             .with_version("agent_version", install.version.as_deref().unwrap_or("unknown"))
             .with_mark(Mark::WEB_ACCESS);
-        settings.marks.extend((!confined).then_some(Mark::UNCONFINED));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let slots = (cores.max(2) * PROGRAMS_PER_CORE).min(platform::max_children().get());
         Ok(CommandAgent(Arc::new(Inner {
@@ -138,7 +139,7 @@ impl CommandAgentBuilder {
                 stall_timeout: self.stall_timeout,
             },
             install,
-            sandbox: sandbox.map_err(invalid)?,
+            sandbox,
             settings,
             try_time,
             slots: Semaphore::new(slots),

@@ -52,7 +52,7 @@ impl Install {
                 Some(node.insert(found?).clone())
             }
             Some(path) if path.is_absolute() => {
-                readable.extend(virtual_environment(&path));
+                readable.extend(virtual_environment(&path).into_iter().chain([path.clone()]));
                 path.canonicalize().ok()
             }
             _ => None,
@@ -153,6 +153,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_program_in_a_virtual_environment_starts() {
+        if rollout_testkit::hosts::lacks_confinement() {
+            return;
+        }
         let (python, project) = (Python::find(None).await.unwrap(), tempfile::tempdir().unwrap());
         let mut venv = std::process::Command::new(python.executable());
         venv.args(["-m", "venv", "--without-pip"]).arg(project.path());

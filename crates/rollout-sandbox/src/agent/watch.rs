@@ -176,7 +176,7 @@ mod tests {
         let piece = r#"{"type":"stream_event","event":{"type":"content_block_delta"}}"#;
         let call = r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1"}]}}"#;
         let done = r#"{"type":"user","message":{"content":[{"tool_use_id":"1"}]}}"#;
-        let sandbox = crate::Sandbox::confined().await.unwrap();
+        let sandbox = crate::Sandbox::unconfined().await.unwrap();
         let folder = sandbox.scratch().await.unwrap();
         let is_outage = async |events: &[&str], stall: u64| {
             let line = format!("echo '{}'; sleep 100", events.join("\n"));

@@ -7,18 +7,8 @@ use std::io;
 
 use rustix::process::{Resource, getrlimit};
 
+use crate::unix::ENDING_SIGNALS;
 use crate::{Error, Exit, Finished, Limit, Limits, Meter};
-
-/// The signals with which people, job schedulers and the out-of-memory killer end a process.
-const ENDING_SIGNALS: [i32; 7] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGKILL,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-];
 
 pub(super) const STOPPING_SIGNALS: [i32; 4] =
     [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
@@ -42,6 +32,10 @@ impl OwnSignals {
 
     pub(super) fn has(self, signal: i32) -> bool {
         self.0.checked_shr(signal as u32).is_some_and(|bits| bits & 1 == 1)
+    }
+
+    pub(super) fn are_unknown(self) -> bool {
+        self.0 == Self::ALL.0
     }
 
     pub(super) fn has_a_stop(self) -> bool {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustix::io::Errno;
 
@@ -69,15 +69,19 @@ impl Calls {
                 // The filter fakes `setsid`, so no such group exists. Signal the process that
                 // called it instead.
                 let group = target.saturating_neg();
-                match session.holds_group(group) {
-                    false if session.holds(group) => Answer::Return(signal(group, call.args[1])),
-                    ours => permit(ours),
+                match session.follower(group) {
+                    Some(pid) => Answer::Return(signal(pid, call.args[1])),
+                    None => permit(session.has_own_ids || session.holds_group(group)),
                 }
             }
             number if SIGNALS.contains(&number) || TUNING.contains(&number) => {
-                match signal(target, 0) {
-                    Err(Errno::SRCH) => Answer::Return(Err(Errno::SRCH)),
-                    _ => permit(session.holds(target)),
+                // In its own namespace, every process but the first is the child's.
+                match session.has_own_ids {
+                    true => permit(target > 1),
+                    false if signal(target, 0) == Err(Errno::SRCH) => {
+                        Answer::Return(Err(Errno::SRCH))
+                    }
+                    false => permit(session.holds(target)),
                 }
             }
             libc::SYS_rt_sigaction => {
@@ -181,17 +185,17 @@ impl Call {
     /// Records the signals that this call may send to the leader, now or later, and any stop
     /// signal.
     fn note_signals(&self, session: &mut Session) {
-        let (target, leader) = (self.args[0] as i32, session.leader);
+        let target = self.args[0] as i32;
         // A signal to another process, as from a pool to its workers, does not explain the leader's
         // death.
         let is_leaders =
-            || target <= 0 || Path::new(&format!("/proc/{leader}/task/{target}")).exists();
+            SIGNALS.contains(&self.number) && (target <= 0 || session.names_the_leader(target));
         let signals = &mut session.signals;
         match self.number {
             number if SIGNALS.contains(&number) => {
                 let names_thread = matches!(number, libc::SYS_tgkill | libc::SYS_rt_tgsigqueueinfo);
                 let signal = self.args[1 + usize::from(names_thread)];
-                if STOPPING_SIGNALS.contains(&(signal as i32)) || is_leaders() {
+                if STOPPING_SIGNALS.contains(&(signal as i32)) || is_leaders {
                     signals.add(signal);
                 }
             }

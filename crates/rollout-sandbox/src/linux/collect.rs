@@ -1,70 +1,18 @@
 //! Gathers a child's output and exit status.
 
-use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::time::Duration;
 
 use rollout_core::time::timeout;
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::task::JoinHandle;
-use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::blame;
-use super::supervisor::{Stop, Supervisor};
-use crate::{Captured, Error, Exit, Finished, Limit, Limits};
+use super::supervisor::Supervisor;
+use crate::unix::capture::{self, Capture};
+use crate::{Error, Finished};
 
 /// How long after a child's death its status may take to arrive.
 const STATUS_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a pipe may stay open after the child's death. Only a process that an unconfined child
-/// has smuggled out can hold it that long.
-const PIPE_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// A task that drains one pipe.
-#[derive(Debug)]
-pub(super) struct Capture {
-    task: JoinHandle<Captured>,
-    child_alive: DropGuard,
-}
-
-impl Capture {
-    pub(super) fn start(
-        pipe: Option<impl AsyncRead + Unpin + Send + 'static>,
-        limits: Limits,
-        stop: Stop,
-    ) -> Self {
-        let ended = CancellationToken::new();
-        let child_alive = ended.clone().drop_guard();
-        let task = tokio::spawn(async move {
-            let mut captured = Captured::default();
-            let Some(mut pipe) = pipe else { return captured };
-            let mut buffer = Vec::with_capacity(64 << 10);
-            let mut overdue = pin!(async {
-                ended.cancelled().await;
-                timeout(PIPE_TIMEOUT, std::future::pending::<()>()).await
-            });
-            while let Ok(1..) = tokio::select! {
-                biased;
-                read = pipe.read_buf(&mut buffer) => read,
-                _ = &mut overdue => Ok(0),
-            } {
-                captured.push(&buffer, limits.output_kept);
-                buffer.clear();
-                if captured.total() > limits.output_total {
-                    stop.at_limit(Limit::Output);
-                    break;
-                }
-            }
-            captured
-        });
-        Self { task, child_alive }
-    }
-
-    async fn finish(self) -> Result<Captured, Error> {
-        drop(self.child_alive);
-        self.task.await.map_err(|error| Error::Interrupted(error.to_string()))
-    }
-}
 
 pub(super) async fn finish(
     mut supervisor: Supervisor,
@@ -91,13 +39,9 @@ pub(super) async fn finish(
         error => error,
     })?;
     // Output can pass its limit in the last bytes of a child that has already ended.
-    let exit = match (verdict.limit.or(supervisor.stop().limit()), status.signal()) {
-        (Some(limit), _) => Exit::Limit(limit),
-        (None, Some(libc::SIGXFSZ)) => Exit::Limit(Limit::Disk),
-        (None, Some(signal)) => Exit::Signal(signal),
-        (None, None) => Exit::Code(status.code().unwrap_or(1)),
-    };
-    let finished = Finished { exit, stdout, stderr, elapsed: verdict.elapsed };
+    let exit = capture::exit(status, verdict.limit.or(supervisor.stop().limit()));
+    let may_be_disturbed = verdict.signals.are_unknown() && capture::is_ending_signal(exit);
+    let finished = Finished { exit, stdout, stderr, elapsed: verdict.elapsed, may_be_disturbed };
     blame::check(&finished, &supervisor.limits, &supervisor.meter, verdict.signals)?;
     Ok(finished)
 }

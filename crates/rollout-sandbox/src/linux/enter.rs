@@ -4,47 +4,46 @@
 
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
+use std::sync::Arc;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
-use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal};
+use rustix::process::{Resource, Signal, set_parent_process_death_signal};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use crate::Limits;
+use super::mounts::Plan;
+use super::{Method, listener, namespaces, steps};
+use crate::Error;
+use crate::unix::start;
 
-/// Sets of flags to try in turn. The second flag, which keeps signals from interrupting a call
-/// that is being answered, needs Linux 5.19.
-pub(super) const SECCOMP_FLAGS: [libc::c_ulong; 2] = [
-    libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
-    libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-];
+/// A child that fails can report one number only. The bits of the error's number from this one on
+/// say what failed: Landlock, the filter, or a step of its plan.
+const STAGE_SHIFT: u32 = 16;
+const LANDLOCK: usize = 1;
+const FILTER: usize = 2;
+const FIRST_STEP: usize = 3;
 
 pub(super) struct Entry {
+    pub(super) method: Method,
+    pub(super) plan: Option<Arc<Plan>>,
     pub(super) ruleset: Option<OwnedFd>,
     pub(super) filter: Vec<libc::sock_filter>,
     pub(super) rlimits: [(Resource, u64); 3],
     pub(super) supervisor: OwnedFd,
-    pub(super) merge_output: bool,
 }
 
-/// The limits that the kernel enforces, none above what this process could grant.
-pub(super) fn rlimits(limits: &Limits) -> [(Resource, u64); 3] {
-    [(Resource::Data, limits.memory), (Resource::Fsize, limits.file_size), (Resource::Core, 0)].map(
-        |(resource, wanted)| {
-            let most = rustix::process::getrlimit(resource).maximum.unwrap_or(i64::MAX as u64);
-            (resource, wanted.min(most))
-        },
-    )
-}
-
-/// Gives the child a session of its own and none of this process's descriptors, and if `confined`
-/// none of its privileges.
-pub(super) fn detach(command: &mut std::process::Command, confined: bool) {
-    let steps = move || {
-        rustix::process::setsid()?;
-        close_descriptors_on_exec();
-        if confined { drop_privileges() } else { Ok(()) }
+/// Detaches the warm interpreter, and takes from it the privileges that its scripts may not have.
+pub(super) fn prepare_interpreter(
+    command: &mut std::process::Command,
+    method: Method,
+    plan: Option<Arc<Plan>>,
+) {
+    start::detach(command);
+    let steps = move || match &plan {
+        Some(plan) => take_steps(plan, 0..plan.steps.len()),
+        None if method.is_confined() => drop_privileges(),
+        None => Ok(()),
     };
     // SAFETY: the steps only make system calls.
     unsafe { command.pre_exec(steps) };
@@ -52,7 +51,6 @@ pub(super) fn detach(command: &mut std::process::Command, confined: bool) {
 
 impl Entry {
     pub(super) fn attach(self, command: &mut std::process::Command) {
-        detach(command, self.ruleset.is_some());
         let parent = rustix::process::getpid();
         let steps = move || {
             // Until the watchdog knows of this child, it dies with the thread that waits for it.
@@ -68,9 +66,13 @@ impl Entry {
     }
 
     fn enter(&self) -> io::Result<()> {
-        // SAFETY: takes no pointers, and replaces only standard error.
-        if self.merge_output && unsafe { libc::dup2(1, 2) } < 0 {
-            return Err(io::Error::last_os_error());
+        if let Some(plan) = &self.plan {
+            take_steps(plan, 0..plan.inside)?;
+            namespaces::fork_inside()?;
+            take_steps(plan, plan.inside..plan.steps.len())?;
+        }
+        if self.method.is_confined() {
+            drop_privileges()?;
         }
         rustix::thread::set_no_new_privs(true)?;
         if let Some(ruleset) = &self.ruleset {
@@ -78,40 +80,55 @@ impl Entry {
             if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) }
                 < 0
             {
-                return Err(io::Error::last_os_error());
+                return Err(at_stage(LANDLOCK, io::Error::last_os_error()));
             }
         }
-        let listener = match self.install_filter() {
-            Err(error) if self.ruleset.is_some() => return Err(error),
-            listener => listener.ok(),
+        let listener = match listener::install(&self.filter, self.method.listener) {
+            Err(error) if self.method.is_confined() => return Err(at_stage(FILTER, error)),
+            listener => listener.ok().flatten(),
         };
         let pid = rustix::process::getpid().as_raw_pid().to_ne_bytes();
         send(self.supervisor.as_fd(), &pid, listener.as_ref().map(AsFd::as_fd).as_slice())?;
         if rustix::io::retry_on_intr(|| rustix::io::read(&self.supervisor, &mut [0]))? == 0 {
             return Err(io::ErrorKind::Interrupted.into());
         }
-        for (resource, value) in self.rlimits {
-            let value = Some(value);
-            rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value })?;
-        }
-        Ok(())
+        self.rlimits.into_iter().try_for_each(start::set_rlimit)
     }
+}
 
-    fn install_filter(&self) -> io::Result<OwnedFd> {
-        let filter = self.filter.as_ptr().cast_mut();
-        let program = libc::sock_fprog { len: self.filter.len() as u16, filter };
-        for flags in SECCOMP_FLAGS {
-            // SAFETY: `program` points at `len` instructions, which the kernel only reads.
-            let fd = unsafe {
-                libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program)
-            };
-            if fd >= 0 {
-                // SAFETY: the kernel has just opened this descriptor for us.
-                return Ok(unsafe { OwnedFd::from_raw_fd(fd as i32) });
-            }
-        }
-        Err(io::Error::last_os_error())
-    }
+fn take_steps(plan: &Plan, range: std::ops::Range<usize>) -> io::Result<()> {
+    let first = FIRST_STEP + range.start;
+    steps::take(&plan.steps[range]).map_err(|(index, error)| at_stage(first + index, error))
+}
+
+fn at_stage(stage: usize, error: io::Error) -> io::Error {
+    io::Error::from_raw_os_error((stage as i32) << STAGE_SHIFT | error.raw_os_error().unwrap_or(0))
+}
+
+/// Says which part of its confinement a child failed at, if that is why it did not start.
+pub(super) fn failure(error: &io::Error, plan: Option<&Plan>) -> Option<Error> {
+    let code = error.raw_os_error()?;
+    let (stage, errno) = ((code >> STAGE_SHIFT) as usize, code & ((1 << STAGE_SHIFT) - 1));
+    let action = match stage {
+        LANDLOCK => "apply Landlock's rules",
+        FILTER => "install a seccomp filter",
+        _ => &plan?.steps.get(stage.checked_sub(FIRST_STEP)?)?.what,
+    };
+    let cause = io::Error::from_raw_os_error(errno);
+    let explained = |why: &str| io::Error::other(format!("{cause} ({why})"));
+    let cause = match errno {
+        // This must not pass for a full disk.
+        libc::ENOSPC if stage == FIRST_STEP => io::Error::other(
+            "the sysctl `user.max_user_namespaces`, or its like for another kind, allows no more",
+        ),
+        libc::ENOSPC => io::Error::other("the sysctl `fs.mount-max` allows no more"),
+        libc::EPERM | libc::EACCES if stage >= FIRST_STEP => explained(
+            "a container's seccomp profile may forbid user namespaces, or the sysctl \
+             `kernel.unprivileged_userns_clone` or `kernel.apparmor_restrict_unprivileged_userns`",
+        ),
+        _ => cause,
+    };
+    Some(Error::Io { action: action.into(), cause })
 }
 
 /// Sends one message with up to six descriptors.
@@ -125,17 +142,6 @@ pub(super) fn send(socket: BorrowedFd<'_>, bytes: &[u8], fds: &[BorrowedFd<'_>])
         rustix::net::sendmsg(socket, &[IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL)
     })?;
     Ok(())
-}
-
-fn close_descriptors_on_exec() {
-    // SAFETY: takes no pointers, and closes nothing yet.
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } < 0 {
-        let most = rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        for fd in 3..most.min(1 << 16) as i32 {
-            // SAFETY: as above; a descriptor that is not open gives an error.
-            unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
-    }
 }
 
 /// With `no_new_privs`, not even root regains capabilities by `exec`.

@@ -3,21 +3,15 @@
 
 use libc::*;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Policy {
-    /// Only what counting and ending a child's processes needs.
-    LimitsOnly,
-    Offline,
-    Online,
-}
+use super::Method;
 
 #[cfg(target_arch = "x86_64")]
 mod arch {
     use libc::*;
     pub(super) const AUDIT: u32 = 0xc000_003e;
     pub(super) const FORK: &[c_long] = &[SYS_fork, SYS_vfork];
-    pub(super) const METADATA: &[c_long] =
-        &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
+    pub(super) const METADATA: &[c_long] = &[SYS_chmod, SYS_utime, SYS_utimes, SYS_futimesat];
+    pub(super) const OWNER: &[c_long] = &[SYS_chown, SYS_lchown];
     /// Each call that opens a file, with the position of its flags.
     pub(super) const OPEN: &[(c_long, u32)] = &[(SYS_open, 1), (SYS_openat, 2)];
 }
@@ -28,6 +22,7 @@ mod arch {
     pub(super) const AUDIT: u32 = 0xc000_00b7;
     pub(super) const FORK: &[c_long] = &[];
     pub(super) const METADATA: &[c_long] = &[];
+    pub(super) const OWNER: &[c_long] = &[];
     pub(super) const OPEN: &[(c_long, u32)] = &[(SYS_openat, 2)];
 }
 
@@ -87,9 +82,9 @@ const UNSUPPORTED: &[c_long] = &[
     SYS_fallocate,
 ];
 
-/// Calls that Landlock does not cover on any kernel or, for `truncate`, before version 3.
-const METADATA: &[c_long] =
-    &[SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate];
+/// Calls that Landlock does not cover on any kernel.
+const METADATA: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat];
+const OWNER: &[c_long] = &[SYS_fchown, SYS_fchownat];
 
 /// If the low half of argument `.0`, masked with `.1`, equals `.2`, the answer is `.3`.
 struct Case(u32, u32, u32, u32);
@@ -98,17 +93,30 @@ fn equals(argument: u32, value: c_int, answer: u32) -> Case {
     Case(argument, !0, value as u32, answer)
 }
 
-pub(super) fn build(policy: Policy) -> Vec<sock_filter> {
+/// Passes a call to the supervisor, or gives `otherwise` where there is no listener.
+fn ask(method: Method, otherwise: u32) -> u32 {
+    if method.listener { ASK } else { otherwise }
+}
+
+/// The answer to a call that changes a process which it names. A PID namespace hides all others.
+fn ask_whose(method: Method) -> u32 {
+    ask(method, if method.namespaces { ALLOW } else { fail(EPERM) })
+}
+
+/// The filter for a child of the process `parent`. An unconfined child gets only what counting and
+/// ending its processes needs.
+pub(super) fn build(method: Method, network: bool, parent: u32) -> Vec<sock_filter> {
     let mut program = Program(Vec::new());
     program.load(4);
     program.jump(BPF_JEQ, arch::AUDIT, 1, 0);
     program.answer(fail(ENOSYS));
     program.load(0);
 
-    supervise(&mut program, policy);
-    if policy != Policy::LimitsOnly {
-        confine(&mut program);
-        sockets(&mut program, policy);
+    signals(&mut program, method, parent);
+    supervise(&mut program, method);
+    if method.is_confined() {
+        confine(&mut program, method);
+        sockets(&mut program, method, network);
         program.always(NEWER_ALLOWED, ALLOW);
         program.jump(BPF_JGE, FIRST_NEWER, 0, 1);
         program.answer(fail(ENOSYS));
@@ -117,25 +125,37 @@ pub(super) fn build(policy: Policy) -> Vec<sock_filter> {
     program.0
 }
 
+fn signals(program: &mut Program, method: Method, parent: u32) {
+    let is_scoped = method.namespaces || method.landlock.is_none_or(|landlock| landlock.is_scoped);
+    if method.listener || is_scoped {
+        return program.always(SIGNALS, ask(method, ALLOW));
+    }
+    // Nothing here can tell whose a process is. So spare those that are known not to be the child's.
+    let (harness, parent) = (std::process::id() as c_int, parent as c_int);
+    let group = rustix::process::getpgrp().as_raw_pid();
+    let spared = [-1, harness, -group, parent, -parent].map(|id| equals(0, id, fail(EPERM)));
+    SIGNALS.iter().for_each(|&call| program.cases(call, &spared, ALLOW));
+}
+
 /// Keeps every process countable, in the session, and away from its supervisors.
-fn supervise(program: &mut Program, policy: Policy) {
+fn supervise(program: &mut Program, method: Method) {
+    let (note, whose) = (ask(method, ALLOW), ask_whose(method));
     program.always(&[SYS_setsid], PRETEND);
     program.always(&[SYS_clone3, SYS_pidfd_send_signal], fail(ENOSYS));
-    program.always(arch::FORK, ASK);
-    program.always(SIGNALS, ASK);
+    program.always(arch::FORK, note);
     // These have the kernel send a signal later, which must not pass for one from outside.
     let processor_time = RLIMIT_CPU as c_int;
-    program.always(&[SYS_timer_create], ASK);
-    program.cases(SYS_prctl, &[equals(0, PR_SET_PDEATHSIG, ASK)], ALLOW);
-    program.cases(SYS_setrlimit, &[equals(0, processor_time, ASK)], ALLOW);
-    let confined = |answer| if policy == Policy::LimitsOnly { ALLOW } else { answer };
+    program.always(&[SYS_timer_create], note);
+    program.cases(SYS_prctl, &[equals(0, PR_SET_PDEATHSIG, note)], ALLOW);
+    program.cases(SYS_setrlimit, &[equals(0, processor_time, note)], ALLOW);
+    let confined = |answer| if method.is_confined() { answer } else { ALLOW };
     let cases = [equals(1, processor_time, ASK), equals(0, 0, ALLOW)];
-    program.cases(SYS_prlimit64, &cases, confined(ASK));
+    program.cases(SYS_prlimit64, &cases[usize::from(!method.listener)..], confined(whose));
     // Time spent waiting for a core is not charged, so a child that always yielded would never
     // reach its time limit.
     program.always(&[SYS_sched_yield], PRETEND);
     for call in [SYS_sched_setscheduler, SYS_sched_setattr] {
-        program.cases(call, &[equals(0, 0, PRETEND)], confined(ASK));
+        program.cases(call, &[equals(0, 0, PRETEND)], confined(whose));
     }
     let refused = confined(fail(EPERM));
     let cases = [equals(0, 1, refused), equals(0, 2, refused), equals(1, 0, PRETEND)];
@@ -143,21 +163,25 @@ fn supervise(program: &mut Program, policy: Policy) {
     // Without a new user namespace, the other kinds need capabilities.
     let refused = [CLONE_NEWUSER, CLONE_PARENT].map(|flag| flag as u32);
     let refused = refused.map(|flag| Case(0, flag, flag, fail(EPERM)));
-    program.cases(SYS_clone, if policy == Policy::LimitsOnly { &[] } else { &refused }, ASK);
-    program.cases(SYS_rt_sigaction, &[equals(0, SIGCHLD, ASK)], ALLOW);
+    program.cases(SYS_clone, if method.is_confined() { &refused } else { &[] }, note);
+    program.cases(SYS_rt_sigaction, &[equals(0, SIGCHLD, note)], ALLOW);
     let listener = SECCOMP_FILTER_FLAG_NEW_LISTENER as u32;
     program.cases(SYS_seccomp, &[Case(1, listener, listener, fail(EPERM))], ALLOW);
 }
 
-fn confine(program: &mut Program) {
+fn confine(program: &mut Program, method: Method) {
     program.always(FORBIDDEN, fail(EPERM));
     program.always(UNSUPPORTED, fail(EOPNOTSUPP));
     // Such memory would belong to no process, and so escape the limit.
     program.always(&[SYS_memfd_create], fail(ENOSYS));
-    program.always(METADATA, ASK);
-    program.always(arch::METADATA, ASK);
+    // In a mount namespace, all but the child's own folder is read-only.
+    let change = |unguarded| ask(method, if method.namespaces { ALLOW } else { unguarded });
+    program.always(&[METADATA, arch::METADATA].concat(), change(PRETEND));
+    program.always(&[OWNER, arch::OWNER].concat(), ask(method, PRETEND));
+    // Landlock covers this only from version 3 on.
+    program.always(&[SYS_truncate], change(fail(EPERM)));
     for call in [SYS_sched_setaffinity, SYS_sched_setparam] {
-        program.cases(call, &[equals(0, 0, ALLOW)], ASK);
+        program.cases(call, &[equals(0, 0, ALLOW)], ask_whose(method));
     }
 
     // Landlock does not check opening with access mode 3, nor, before version 3, truncating while
@@ -180,22 +204,22 @@ fn confine(program: &mut Program) {
     program.cases(SYS_ioctl, &[typing, Case(1, 0xff00, 0x5400, ALLOW)], fail(ENOTTY));
 }
 
-fn sockets(program: &mut Program, policy: Policy) {
+fn sockets(program: &mut Program, method: Method, network: bool) {
     let denied = fail(EACCES);
     // Datagram sockets can send to any address without connecting.
     let connected = [SOCK_STREAM, SOCK_SEQPACKET].map(|kind| Case(1, 0xf, kind as u32, ALLOW));
     program.cases(SYS_socketpair, &connected, denied);
-    if policy == Policy::Online {
+    if network {
         program.cases(SYS_socket, &[equals(0, AF_INET, ALLOW), equals(0, AF_INET6, ALLOW)], denied);
         return;
     }
     // LibreOffice will not start unless it can listen on a Unix socket. So one can be made, but
-    // it never gets an address, and `accept` waits as if no client came.
+    // it never gets an address, and `accept` waits as if no client came, or with no listener fails.
     let [datagram, raw] = [SOCK_DGRAM, SOCK_RAW].map(|kind| Case(1, 0xf, kind as u32, denied));
     program.cases(SYS_socket, &[datagram, raw, equals(0, AF_UNIX, ALLOW)], denied);
     program.always(&[SYS_connect], denied);
     program.always(&[SYS_bind, SYS_listen], PRETEND);
-    program.always(&[SYS_accept, SYS_accept4, SYS_shutdown], ASK);
+    program.always(&[SYS_accept, SYS_accept4, SYS_shutdown], ask(method, ALLOW));
 }
 
 /// Between rules, the accumulator holds the call's number.

@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Timespec, Timestamps, UTI
 use rustix::io::{Errno, Result};
 
 use super::calls::Call;
-use super::files::descriptor_path;
+use crate::unix::files::descriptor_path;
 
 #[derive(Clone, Copy)]
 enum Change {

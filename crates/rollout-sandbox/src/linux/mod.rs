@@ -5,60 +5,53 @@
 //! anything. That thread answers the calls that a filter cannot judge alone (`calls`), enforces
 //! the limits (`watch`), and in the end kills the session. If this process dies first, `watchdog`
 //! does. Last, `blame` decides whether the child had a fair run.
+//!
+//! Where the kernel has no Landlock, or lets no filter pass calls to a supervisor, the child also
+//! enters `namespaces` with a root of its own (`mounts`). `method` chooses.
 
 mod account;
 mod blame;
 mod calls;
 mod collect;
 mod enter;
-mod files;
 mod filter;
+mod listener;
 mod metadata;
+mod method;
+mod mounts;
+mod namespaces;
 mod process;
 mod resources;
-mod root;
 mod ruleset;
 mod session;
+mod steps;
 mod supervisor;
+mod view;
 mod warm;
 mod watch;
-mod watchdog;
 
-use std::num::NonZeroUsize;
 use std::os::fd::OwnedFd;
-pub(crate) use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::Error;
-pub(crate) use files::{create_file, open_file, unlock_folder, write_program};
+use crate::unix::files;
+use crate::unix::watchdog::Watchdog;
+pub(crate) use method::Method;
+use mounts::Plan;
 pub(crate) use process::Process;
-pub(crate) use root::Root;
 pub(crate) use warm::Warm;
-use watchdog::Watchdog;
-
-/// How many children may run at once. Each takes six of this process's descriptors, and most
-/// descriptors must be left for the caller's connections.
-pub(crate) fn max_children() -> NonZeroUsize {
-    let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-    NonZeroUsize::new((descriptors.unwrap_or(u64::MAX) / 16) as usize).unwrap_or(NonZeroUsize::MIN)
-}
 
 /// What all children of one sandbox share.
 #[derive(Debug)]
 pub(crate) struct Engine {
-    /// The newest Landlock version to use, or `None` for no confinement.
-    landlock_abi: Option<u8>,
+    method: Method,
     watchdog: Arc<Watchdog>,
 }
 
 impl Engine {
-    pub(crate) fn new(landlock_abi: Option<u8>) -> Result<Self, Error> {
-        Ok(Self { landlock_abi, watchdog: Arc::new(Watchdog::start()?) })
-    }
-
-    fn is_confined(&self) -> bool {
-        self.landlock_abi.is_some()
+    pub(crate) fn with(method: Method) -> Result<Self, Error> {
+        Ok(Self { method, watchdog: Arc::new(Watchdog::start()?) })
     }
 
     fn ruleset<'a>(
@@ -66,14 +59,15 @@ impl Engine {
         folder: &Path,
         readable: impl Iterator<Item = &'a Path>,
     ) -> Result<Option<OwnedFd>, Error> {
-        self.landlock_abi.map(|abi| ruleset::build(abi, folder, readable)).transpose()
+        self.method.landlock.map(|landlock| ruleset::build(landlock, folder, readable)).transpose()
     }
 
-    fn filter(&self, network: bool) -> Vec<libc::sock_filter> {
-        filter::build(match (self.is_confined(), network) {
-            (false, _) => filter::Policy::LimitsOnly,
-            (true, false) => filter::Policy::Offline,
-            (true, true) => filter::Policy::Online,
-        })
+    fn namespaces<'a>(
+        &self,
+        folder: &'a Path,
+        readable: impl Iterator<Item = &'a Path>,
+        network: bool,
+    ) -> Result<Option<Plan>, Error> {
+        self.method.namespaces.then(|| Plan::for_child(folder, readable, network)).transpose()
     }
 }

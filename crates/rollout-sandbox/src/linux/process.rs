@@ -1,15 +1,15 @@
 //! Starts a [`Command`].
 
-use std::io::ErrorKind;
-use std::process::Stdio;
+use std::sync::Arc;
 
 use tokio::process::{Child, ChildStdin, ChildStdout};
 
-use super::Engine;
-use super::collect::{self, Capture};
 use super::enter::{self, Entry};
 use super::supervisor::Supervisor;
+use super::{Engine, collect, filter};
 use crate::error::IoContext;
+use crate::unix::capture::Capture;
+use crate::unix::start;
 use crate::{Command, Error, Finished, Limits, Meter, Python};
 
 #[derive(Debug)]
@@ -26,39 +26,30 @@ pub(crate) struct Process {
 impl Engine {
     pub(crate) fn spawn(&self, mut command: Command) -> Result<Process, Error> {
         command.folder = super::files::real_folder(&command.folder)?;
-        let Command { folder, limits, merge_output, .. } = &command;
+        let Command { folder, limits, network, .. } = &command;
         let ruleset = self.ruleset(folder, command.readable_paths())?;
+        let plan = self.namespaces(folder, command.readable_paths(), *network)?.map(Arc::new);
         let (supervisor, socket) =
             Supervisor::start(self, folder, *limits, command.episode.clone())?;
 
-        let mut process = tokio::process::Command::new(&command.program);
-        process.args(&command.args).env_clear().envs(command.environment()).current_dir(folder);
-        process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = start::process_for(&command);
         let entry = Entry {
+            method: self.method,
+            plan: plan.clone(),
             ruleset,
-            filter: self.filter(command.network),
-            rlimits: enter::rlimits(limits),
+            filter: filter::build(self.method, *network, std::process::id()),
+            rlimits: start::rlimits(limits),
             supervisor: socket,
-            merge_output: *merge_output,
         };
         entry.attach(process.as_std_mut());
 
-        let mut child = match process.spawn() {
-            Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
-                return Err(Error::Invalid(
-                    "an argument is too long (the limit is 128 KiB)".into(),
-                ));
-            }
-            Err(error)
-                if error.kind() == ErrorKind::InvalidInput && error.raw_os_error().is_none() =>
-            {
-                return Err(Error::Invalid("an argument holds a NUL character".into()));
-            }
-            spawned => spawned.doing(format_args!("start {}", command.program.display()))?,
-        };
+        let mut child = process.spawn().map_err(|cause| {
+            enter::failure(&cause, plan.as_deref())
+                .unwrap_or_else(|| start::failure(&command, cause))
+        })?;
         Ok(Process {
-            id: child.id().unwrap_or_default(),
-            stderr: Capture::start(child.stderr.take(), *limits, supervisor.stop().clone()),
+            id: supervisor.leader(),
+            stderr: Capture::start(child.stderr.take(), *limits, supervisor.stop().at_limit()),
             child,
             supervisor,
             limits: *limits,
@@ -92,7 +83,7 @@ impl Process {
 
     pub(crate) async fn wait(mut self) -> Result<Finished, Error> {
         let stdout =
-            Capture::start(self.take_stdout(), self.limits, self.supervisor.stop().clone());
+            Capture::start(self.take_stdout(), self.limits, self.supervisor.stop().at_limit());
         let status = async { self.child.wait().await.doing("wait for a child") };
         collect::finish(self.supervisor, status, [stdout, self.stderr]).await
     }

@@ -4,7 +4,8 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::Errno;
@@ -12,17 +13,55 @@ use rustix::io::Errno;
 use crate::error::IoContext;
 use crate::{Error, readable};
 
+/// What every child may read and write.
+pub(super) const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+
+/// The part of Landlock that is used on this kernel. Whatever it lacks beyond version 1, the
+/// seccomp filter makes up for.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Landlock {
+    abi: ABI,
+    /// Whether it keeps signals and abstract sockets within a child.
+    pub(super) is_scoped: bool,
+}
+
+impl Landlock {
+    /// Gives the reason if there is none.
+    #[allow(unsafe_code)]
+    pub(super) fn find(newest_abi: u8) -> Result<Self, String> {
+        const ASK_VERSION: u32 = 1;
+        // SAFETY: with this flag, the call reads no memory.
+        let version = unsafe {
+            libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION)
+        };
+        if version < 1 {
+            let error = std::io::Error::last_os_error();
+            return Err(match Errno::from_io_error(&error) {
+                Some(Errno::NOSYS) => "the kernel offers no Landlock (Linux 5.13 added it)".into(),
+                Some(Errno::OPNOTSUPP) => {
+                    "Landlock is turned off (the boot option `lsm=` lacks it)".into()
+                }
+                _ => format!("Landlock is forbidden, as by a container's seccomp profile: {error}"),
+            });
+        }
+        let abi = ABI::from(version.min(newest_abi.min(6).into()) as i32);
+        // RHEL 9 reports version 6, but refuses the scope for signals.
+        let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let is_scoped = strict.scope(Scope::from_all(abi)).and_then(Ruleset::create).is_ok();
+        Ok(Self { abi, is_scoped })
+    }
+}
+
 pub(super) fn build<'a>(
-    newest_abi: u8,
+    Landlock { abi, is_scoped }: Landlock,
     folder: &Path,
     extra: impl Iterator<Item = &'a Path>,
 ) -> Result<OwnedFd, Error> {
-    let refused = |error: landlock::RulesetError| Error::Unenforceable(error.to_string());
-    // Whatever the kernel lacks beyond version 1, the seccomp filter makes up for.
-    let abi = ABI::from(i32::from(newest_abi.min(6)));
+    let refused =
+        |error: landlock::RulesetError| Error::Unenforceable(format!("Landlock refused: {error}"));
     let (all, read) = (AccessFs::from_all(abi), AccessFs::from_read(abi));
     let mut ruleset = Ruleset::default().handle_access(all).map_err(refused)?;
-    if abi >= ABI::V6 {
+    if is_scoped {
         ruleset = ruleset.scope(Scope::from_all(abi)).map_err(refused)?;
     }
     let mut ruleset = ruleset.create().map_err(refused)?;
@@ -42,7 +81,7 @@ pub(super) fn build<'a>(
     for path in extra {
         grant(path, read)?;
     }
-    for device in ["/dev/null", "/dev/zero", "/dev/full"] {
+    for device in DEVICES {
         grant(Path::new(device), all)?;
     }
     grant(folder, all & !(AccessFs::MakeChar | AccessFs::MakeBlock))?;

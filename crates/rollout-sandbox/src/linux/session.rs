@@ -17,6 +17,8 @@ pub(super) struct Session {
     pub(super) leader: Pid,
     /// Until the leader forks, there is no need to search `/proc`.
     pub(super) has_forked: bool,
+    /// Whether it has a PID namespace, where its processes know each other by other ids.
+    pub(super) has_own_ids: bool,
     pub(super) signals: OwnSignals,
 }
 
@@ -81,6 +83,34 @@ impl Session {
         self.members().is_ok_and(|all| all.iter().any(|member| member.group == group))
     }
 
+    pub(super) fn leader_is_alive(&self) -> bool {
+        Member::read(self.leader).is_some_and(|leader| !leader.is_dead)
+    }
+
+    /// Whether the child means one of the leader's threads by `id`.
+    pub(super) fn names_the_leader(&self, id: i32) -> bool {
+        let threads = Path::new("/proc").join(self.leader.to_string()).join("task");
+        if !self.has_own_ids {
+            return threads.join(id.to_string()).exists();
+        }
+        fs::read_dir(threads)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|it| id_inside(&it.path()) == Some(id))
+    }
+
+    /// Our id for the process that the child calls `id`, unless that process leads a group.
+    pub(super) fn follower(&self, id: i32) -> Option<i32> {
+        let is_meant = |pid: Pid| match self.has_own_ids {
+            true => id_inside(format!("/proc/{pid}").as_ref()) == Some(id),
+            false => pid.as_raw_pid() == id,
+        };
+        let members = self.members().ok()?;
+        let pid = members.iter().find(|member| is_meant(member.pid))?.pid.as_raw_pid();
+        members.iter().all(|member| member.group != pid).then_some(pid)
+    }
+
     fn pids(&self) -> io::Result<Vec<Pid>> {
         if !self.has_forked {
             return Ok(vec![self.leader]);
@@ -95,9 +125,12 @@ impl Session {
     /// Counts processes, and threads beyond the first of each. A zombie counts if it is the child's
     /// job to reap it.
     pub(super) fn count(&self) -> io::Result<(usize, usize)> {
-        let mut members = self.members()?;
+        Ok(self.count_among(self.members()?))
+    }
+
+    pub(super) fn count_among(&self, mut members: Vec<Member>) -> (usize, usize) {
         members.retain(|member| !member.is_dead || self.holds(member.parent));
-        Ok((members.len(), members.iter().map(|member| member.threads.saturating_sub(1)).sum()))
+        (members.len(), members.iter().map(|member| member.threads.saturating_sub(1)).sum())
     }
 
     /// Its processes, and what they are doing.
@@ -158,6 +191,13 @@ pub(super) fn memory_exceeds(members: &[Member], limit: u64) -> bool {
     let exact = |member| Member::proportional_bytes(member).unwrap_or(resident(member));
     members.iter().map(resident).sum::<u64>() > limit
         && members.iter().map(exact).sum::<u64>() > limit
+}
+
+/// The id that a process or thread, given by its folder in `/proc`, has in its own PID namespace.
+fn id_inside(folder: &Path) -> Option<i32> {
+    let status = fs::read(folder.join("status")).ok()?;
+    let ids = status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"NSpid:"))?;
+    str::from_utf8(ids).ok()?.split_whitespace().last()?.parse().ok()
 }
 
 /// A process's name may hold anything, so its numbers are found from the last bracket.

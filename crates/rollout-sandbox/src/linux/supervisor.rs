@@ -20,9 +20,9 @@ use super::blame::OwnSignals;
 use super::calls::Calls;
 use super::session::Session;
 use super::watch::{Watch, wait};
-use super::watchdog::Watchdog;
-use super::{Engine, enter};
+use super::{Engine, Method, enter};
 use crate::error::IoContext;
+use crate::unix::watchdog::Watchdog;
 use crate::{Error, Limit, Limits, Meter};
 
 const REPORT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,6 +40,7 @@ pub(super) struct Supervisor {
     pub(super) limits: Limits,
     pub(super) meter: Meter,
     stop: Stop,
+    leader: Arc<OnceLock<Pid>>,
     verdict: oneshot::Receiver<io::Result<Verdict>>,
 }
 
@@ -52,9 +53,13 @@ impl Stop {
         let _ = rustix::io::write(self.event(), &1_u64.to_ne_bytes());
     }
 
-    pub(super) fn at_limit(&self, limit: Limit) {
-        let _ = self.0.1.set(limit);
-        self.now();
+    /// A call that kills the child for passing a limit.
+    pub(super) fn at_limit(&self) -> impl FnOnce(Limit) + Send + use<> {
+        let stop = self.clone();
+        move |limit| {
+            let _ = stop.0.1.set(limit);
+            stop.now();
+        }
     }
 
     pub(super) fn limit(&self) -> Option<Limit> {
@@ -76,22 +81,32 @@ impl Supervisor {
     ) -> Result<(Self, OwnedFd), Error> {
         let action = "supervise a child";
         let (ours, theirs) = UnixStream::pair().doing(action)?;
+        if engine.method.namespaces {
+            // The child knows only its id inside. The kernel adds the one outside to its report.
+            rustix::net::sockopt::set_socket_passcred(&ours, true).doing(action)?;
+        }
         let event = rustix::event::eventfd(0, EventfdFlags::CLOEXEC).doing(action)?;
         let stop = Stop(Arc::new((event, OnceLock::new())));
-        let meter = Meter::default();
+        let (meter, leader) = (Meter::default(), Arc::<OnceLock<_>>::default());
         let config = SupervisorConfig {
             folder: folder.into(),
             limits,
             meter: meter.clone(),
             episode,
-            confined: engine.is_confined(),
+            method: engine.method,
+            leader: leader.clone(),
             watchdog: engine.watchdog.clone(),
             stop: stop.clone(),
         };
         let (sender, verdict) = oneshot::channel();
         let thread = std::thread::Builder::new().name("sandbox".into());
         thread.spawn(move || drop(sender.send(config.run(ours)))).doing(action)?;
-        Ok((Self { limits, meter, stop, verdict }, theirs.into()))
+        Ok((Self { limits, meter, stop, leader, verdict }, theirs.into()))
+    }
+
+    /// The id of the child's first process, once that has started.
+    pub(super) fn leader(&self) -> u32 {
+        self.leader.get().map_or(0, |pid| pid.as_raw_pid() as u32)
     }
 
     pub(super) fn stop(&self) -> &Stop {
@@ -118,16 +133,19 @@ pub(super) struct SupervisorConfig {
     pub(super) meter: Meter,
     pub(super) episode: Option<Context>,
     pub(super) stop: Stop,
-    confined: bool,
+    method: Method,
+    leader: Arc<OnceLock<Pid>>,
     watchdog: Arc<Watchdog>,
 }
 
 impl SupervisorConfig {
     fn run(self, socket: UnixStream) -> io::Result<Verdict> {
         let (leader, listener) = self.receive_report(&socket)?;
-        // With no filter, forks and signals go unseen.
+        let _ = self.leader.set(leader);
+        // With no listener, forks and signals go unseen.
         let signals = if listener.is_some() { OwnSignals::default() } else { OwnSignals::ALL };
-        let mut session = Session { leader, has_forked: listener.is_none(), signals };
+        let (has_forked, has_own_ids) = (listener.is_none(), self.method.namespaces);
+        let mut session = Session { leader, has_forked, has_own_ids, signals };
         // The listener stays open until the end, so that calls wait rather than fail.
         let mut calls =
             listener.map(|fd| Calls::new(fd, self.folder.clone(), self.limits, self.meter.clone()));
@@ -155,18 +173,29 @@ impl SupervisorConfig {
     fn receive_report(&self, socket: &UnixStream) -> io::Result<(Pid, Option<OwnedFd>)> {
         let [reported, _] = wait([Some(socket.as_fd()), Some(self.stop.event())], REPORT_TIMEOUT)?;
         let mut pid = [0; 4];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space =
+            [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1), ScmCredentials(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
-        if !reported.is_empty() {
+        // At the stream's end the credentials name process 0, which a `Pid` cannot hold.
+        if !reported.is_empty() && rustix::net::recv(socket, &mut [0], RecvFlags::PEEK)?.1 > 0 {
             let buffers = &mut [IoSliceMut::new(&mut pid)];
             rustix::net::recvmsg(socket, buffers, &mut control, RecvFlags::CMSG_CLOEXEC)?;
         }
-        let listener = control.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
-            _ => None,
-        });
-        match Pid::from_raw(i32::from_ne_bytes(pid).max(0)) {
-            Some(pid) if listener.is_some() || !self.confined => Ok((pid, listener)),
+        let (mut pid, mut listener) = (Pid::from_raw(i32::from_ne_bytes(pid).max(0)), None);
+        let mut outside = None;
+        for message in control.drain() {
+            match message {
+                RecvAncillaryMessage::ScmRights(mut fds) => listener = fds.next(),
+                RecvAncillaryMessage::ScmCredentials(sender) => outside = Some(sender.pid),
+                _ => {}
+            }
+        }
+        if self.method.namespaces {
+            pid = pid.and(outside);
+        }
+        let needs_listener = self.method.listener && self.method.is_confined();
+        match pid {
+            Some(pid) if listener.is_some() || !needs_listener => Ok((pid, listener)),
             _ => Err(io::Error::other("it did not start")),
         }
     }

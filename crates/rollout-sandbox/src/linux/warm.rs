@@ -19,10 +19,12 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
-use super::collect::{self, Capture};
+use super::mounts::Plan;
 use super::supervisor::Supervisor;
-use super::{Engine, enter, files};
+use super::{Engine, collect, enter, files, filter, listener};
 use crate::error::IoContext;
+use crate::unix::capture::Capture;
+use crate::unix::start;
 use crate::{Command, Error, Finished, Python, Script, scratch};
 
 /// Generous, for a first import from a network file system.
@@ -71,7 +73,7 @@ impl Warm {
         let mut socket = tokio::net::UnixStream::from_std(socket).doing(action)?;
         let [stdout, stderr] = pipes.map(|pipe| {
             let pipe = Receiver::from_owned_fd(pipe.into()).doing(action)?;
-            Ok::<_, Error>(Capture::start(Some(pipe), limits, supervisor.stop().clone()))
+            Ok::<_, Error>(Capture::start(Some(pipe), limits, supervisor.stop().at_limit()))
         });
         let mut answered = false;
         let status = async {
@@ -123,14 +125,13 @@ impl Warm {
         let Some(path) = path.to_str() else {
             return Err(Error::Invalid(format!("{} is not UTF-8", folder.display())));
         };
-        for (name, value) in &script.globals {
-            let is_word = name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
-            if !is_word || name.is_empty() || value.contains('\0') {
-                return Err(Error::Invalid(format!("{name:?} cannot be given as a global")));
-            }
-        }
-        let rlimits = enter::rlimits(&script.limits).map(|(kind, value)| (kind as u32, value));
-        let job = json!({ "path": path, "globals": script.globals, "rlimits": rlimits });
+        script.check_globals()?;
+        let job = json!({
+            "path": path,
+            "globals": script.globals,
+            "rlimits": start::rlimits(&script.limits).map(|(kind, value)| (kind as u32, value)),
+            "namespaces": self.engine.namespaces(folder, self.python.readable(), false)?,
+        });
         Ok(job.to_string().into())
     }
 
@@ -160,15 +161,6 @@ impl Interpreter {
         let action = format!("start {}", python.executable().display());
         let (mut control, theirs) = UnixStream::pair().doing(&action)?;
         let (output, their_output) = io::pipe().doing(&action)?;
-        let filter: Vec<_> =
-            engine.filter(false).iter().map(|i| (i.code, i.jt, i.jf, i.k)).collect();
-        let setup = json!({
-            "filter": filter,
-            "seccomp_call": libc::SYS_seccomp,
-            "seccomp_flags": enter::SECCOMP_FLAGS,
-            "landlock_call": libc::SYS_landlock_restrict_self,
-        });
-        control.write_all(format!("{setup}\n").as_bytes()).doing(&action)?;
         control.set_read_timeout(Some(LOAD_TIMEOUT)).doing(&action)?;
         rustix::io::ioctl_fionbio(&output, true).doing(&action)?;
 
@@ -177,8 +169,25 @@ impl Interpreter {
         command.env_clear().envs(Command::new("", python.helpers()).python(python).environment());
         command.stdin(OwnedFd::from(theirs));
         command.stdout(their_output.try_clone().doing(&action)?).stderr(their_output);
-        enter::detach(&mut command, engine.is_confined());
-        Ok(Self { process: command.spawn().doing(&action)?, control, output, is_loaded: false })
+        let method = engine.method;
+        let plan = method.namespaces.then(|| Plan::for_interpreter(python.executable()));
+        let plan = plan.transpose()?.map(Arc::new);
+        enter::prepare_interpreter(&mut command, method, plan.clone());
+        let process = command.spawn().map_err(|cause| {
+            enter::failure(&cause, plan.as_deref()).unwrap_or(Error::Io { action, cause })
+        })?;
+
+        let filter = filter::build(method, false, process.id());
+        let setup = json!({
+            "confined": method.is_confined(),
+            "filter": Vec::from_iter(filter.iter().map(|i| (i.code, i.jt, i.jf, i.k))),
+            "seccomp_call": libc::SYS_seccomp,
+            "seccomp_flags": listener::flags(method.listener),
+            "landlock_call": libc::SYS_landlock_restrict_self,
+        });
+        // If it has died already, loading says why.
+        let _ = control.write_all(format!("{setup}\n").as_bytes());
+        Ok(Self { process, control, output, is_loaded: false })
     }
 
     fn load(&mut self, python: &Python) -> Result<(), Error> {

@@ -1,10 +1,7 @@
 //! Holding a running child to its limits.
 
-use std::fs;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -15,6 +12,7 @@ use super::resources::Disk;
 use super::session::{Session, memory_exceeds};
 use super::supervisor::SupervisorConfig;
 use crate::Limit;
+use crate::unix::files::folder_exceeds;
 
 /// Samples are a quarter of the child's age apart, within these bounds, so that a short child is
 /// measured as well as a long one.
@@ -50,7 +48,7 @@ impl<'a> Watch<'a> {
                 sample_due.saturating_sub(self.started.elapsed()),
             )?;
             if !(exited | stopped).is_empty() {
-                if exited.is_empty() {
+                if exited.is_empty() && session.leader_is_alive() {
                     // The kill that follows was asked for here, and is no signal from outside.
                     session.signals.add(libc::SIGKILL as u64);
                 }
@@ -106,10 +104,13 @@ impl<'a> Watch<'a> {
             Some(Limit::Time)
         } else if memory_exceeds(&members, limits.memory) {
             Some(Limit::Memory)
+        } else if listener.is_none() {
+            // With no listener, processes and threads can only be counted after the fact.
+            let (processes, threads) = session.count_among(members);
+            let too_many_threads = (threads > limits.threads).then_some(Limit::Threads);
+            (processes > limits.processes).then_some(Limit::Processes).or(too_many_threads)
         } else {
-            // With no filter, forks can only be counted after the fact.
-            let has_too_many = || session.count().is_ok_and(|(count, _)| count > limits.processes);
-            (listener.is_none() && has_too_many()).then_some(Limit::Processes)
+            None
         })
     }
 
@@ -130,22 +131,4 @@ pub(super) fn wait<const N: usize>(
     rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, timeout.as_ref()))?;
     let mut events = polled.iter().map(PollFd::revents);
     Ok(fds.map(|fd| fd.and_then(|_| events.next()).unwrap_or(PollFlags::empty())))
-}
-
-/// Each entry counts as at least 16 KiB, which bounds their number and so this walk.
-fn folder_exceeds(folder: &Path, limit: u64) -> bool {
-    let (mut pending, mut total) = (vec![folder.to_owned()], 0);
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(metadata) = entry.metadata() else { continue };
-            total += (metadata.blocks() * 512).max(16 << 10);
-            if total > limit {
-                return true;
-            }
-            if metadata.is_dir() {
-                pending.push(entry.path());
-            }
-        }
-    }
-    false
 }

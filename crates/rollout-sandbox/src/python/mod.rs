@@ -15,10 +15,11 @@ use crate::platform::{self, Root};
 use probe::{Depth, Probe};
 use rollout_core::unblock;
 
-const HELPERS: [(&str, &str); 6] = [
+const HELPERS: [(&str, &str); 7] = [
     ("_rollout_pin.py", include_str!("../../helpers/_rollout_pin.py")),
     ("_rollout_run.py", include_str!("../../helpers/_rollout_run.py")),
     ("_rollout_warm.py", include_str!("../../helpers/_rollout_warm.py")),
+    ("_rollout_namespaces.py", include_str!("../../helpers/_rollout_namespaces.py")),
     ("_rollout_preload.py", include_str!("../../helpers/_rollout_preload.py")),
     ("_rollout_locks.py", include_str!("../../helpers/_rollout_locks.py")),
     ("sitecustomize.py", include_str!("../../helpers/sitecustomize.py")),

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use rollout_sandbox::{Command, Error, Exit, Limits, Sandbox};
+use rollout_sandbox::{Command, Error, Exit, Limits};
 
-use crate::support::{Bench, eventually, processes_in, succeeded};
+use crate::support::{Bench, eventually, processes_in, sandbox, succeeded};
 
 #[tokio::test]
 async fn the_shell_has_our_python_and_the_usual_tools() {
@@ -21,7 +21,7 @@ async fn the_shell_has_our_python_and_the_usual_tools() {
 
 #[tokio::test]
 async fn a_child_that_ends_never_interrupts_the_next_fork() {
-    let sandbox = Sandbox::confined().await.unwrap();
+    let sandbox = sandbox().await;
     let folder = sandbox.scratch().await.unwrap();
     let line = "for n in $(seq 300); do : | : | : | :; done";
     let command = Command::new("/bin/sh", folder.path()).args(["-ec", line]);
@@ -30,7 +30,7 @@ async fn a_child_that_ends_never_interrupts_the_next_fork() {
 
 #[tokio::test]
 async fn a_long_lived_child_dies_on_drop() {
-    let sandbox = Sandbox::confined().await.unwrap();
+    let sandbox = sandbox().await;
     let folder = sandbox.scratch().await.unwrap();
     let command = Command::bash("sleep 100 & cat", folder.path())
         .limits(Limits::default().time(Duration::MAX));
@@ -42,7 +42,7 @@ async fn a_long_lived_child_dies_on_drop() {
 
 #[tokio::test]
 async fn what_cannot_start_gives_a_clear_error() {
-    let sandbox = Sandbox::confined().await.unwrap();
+    let sandbox = sandbox().await;
     let folder = sandbox.scratch().await.unwrap();
     for line in ["echo \0".to_owned(), "#".repeat(3 << 20)] {
         let error = sandbox.run(Command::bash(line, folder.path())).await.unwrap_err();
@@ -51,13 +51,6 @@ async fn what_cannot_start_gives_a_clear_error() {
     let error = sandbox.run(Command::new("absent-program", folder.path())).await.unwrap_err();
     assert!(error.to_string().starts_with("cannot start absent-program: No such"), "{error}");
     assert!(!error.is_transient());
-}
-
-#[tokio::test]
-async fn a_kernel_without_landlock_is_refused_with_the_way_forward() {
-    let error = Sandbox::confined_with_landlock_abi(0).await.unwrap_err();
-    assert!(matches!(error, Error::Unenforceable(_)), "{error}");
-    assert_eq!(error.to_string().matches("--sandbox none").count(), 1, "{error}");
 }
 
 #[tokio::test]

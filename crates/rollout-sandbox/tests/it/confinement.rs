@@ -5,20 +5,22 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::Path;
 
-use rollout_sandbox::{Command, Error, Sandbox};
+use rollout_sandbox::{Command, Error};
+use rollout_testkit::hosts;
 
-use crate::support::{Bench, DENIED, PYTHON, succeeded};
+use crate::support::{Bench, PYTHON, succeeded};
 
 #[tokio::test]
 async fn gold_the_run_folder_and_other_episodes_cannot_be_read() {
-    for bench in Bench::new_and_old().await {
+    for bench in Bench::confined().await {
         let outside = tempfile::tempdir().unwrap();
         let episode = bench.runner.sandbox().scratch().await.unwrap();
         for folder in [outside.path(), episode.path()] {
             fs::write(folder.join("secret"), "gold").unwrap();
         }
+        let prelude = bench.prelude();
         let source = format!(
-            "{DENIED}
+            "{prelude}
 import subprocess
 for folder in [{:?}, {:?}]:
     denied(os.listdir, folder)
@@ -37,15 +39,16 @@ denied(os.listdir, '..')",
 
 #[tokio::test]
 async fn the_dataset_cannot_be_changed_even_where_it_is_readable() {
-    for bench in Bench::new_and_old().await {
+    for bench in Bench::confined().await {
         let dataset = tempfile::tempdir().unwrap();
         let file = dataset.path().join("input.xlsx");
         fs::write(&file, "cells").unwrap();
         let changed =
             |path: &Path| fs::metadata(path).map(|m| (m.ctime(), m.ctime_nsec())).unwrap();
         let before = (changed(&file), changed(dataset.path()));
+        let prelude = bench.prelude();
         let source = format!(
-            "{DENIED}
+            "{prelude}
 file = {file:?}
 def fails(action, *args):
     try:
@@ -67,10 +70,12 @@ targets = [file, 'link', os.path.relpath(file), os.path.dirname(file)]
 if sys.argv[1:]:
     fd = os.open(file, os.O_RDONLY)
     targets += [fd, f'/proc/self/fd/{{fd}}']
+def does_nothing(action, *args):
+    action(*args)
 for target in targets:
-    denied(os.chmod, target, 0o777)
-    denied(os.chown, target, os.getuid(), os.getgid())
-    denied(os.utime, target, (1, 1))
+    (denied if LISTENER or NAMESPACES else does_nothing)(os.chmod, target, 0o777)
+    (denied if LISTENER or NAMESPACES else does_nothing)(os.utime, target, (1, 1))
+    (denied if LISTENER else does_nothing)(os.chown, target, os.getuid(), os.getgid())
     fails(os.truncate, target, 0)
 os.remove('link')"
         );
@@ -100,8 +105,23 @@ with tempfile.TemporaryDirectory() as folder:
     shutil.move(b, 'moved')
     assert open('moved').read() == '#!'
     subprocess.run('cp -p moved copy && touch copy && sed -i s/a/b/ copy', shell=True, check=True)";
-    for bench in Bench::new_and_old().await {
-        bench.passes_both_ways(source).await;
+    for bench in Bench::confined().await {
+        // With Landlock alone, `chmod` and `utime` do nothing.
+        if hosts::offers("listener") || bench.has_namespaces() {
+            bench.passes_both_ways(source).await;
+        }
+    }
+}
+
+/// The interpreter and standard input were opened before the script was confined.
+#[tokio::test]
+async fn in_namespaces_all_that_a_script_can_name_outside_its_folder_is_read_only() {
+    let source = "
+import os, sys
+for path in ('/', '/proc', '/proc/self/exe', '/proc/self/fd/0', '/usr/bin', sys.path[1], os.__file__):
+    assert os.statvfs(path).f_flag & os.ST_RDONLY, path";
+    for bench in Bench::confined().await.iter().filter(|bench| bench.has_namespaces()) {
+        bench.output(source).await;
     }
 }
 
@@ -116,8 +136,9 @@ async fn no_server_can_be_reached() {
     let _datagram = UnixDatagram::bind(&datagram_path).unwrap();
     let _abstract =
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    let prelude = Bench::new().await.prelude();
     let source = format!(
-        "{DENIED}
+        "{prelude}
 from socket import *
 check = (lambda action: action()) if 'open' in sys.argv else denied
 check_ip = (lambda action: action()) if sys.argv[1:] else denied
@@ -130,38 +151,49 @@ check(lambda: socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', {datagram_path:?})
         tcp.local_addr().unwrap().port(),
         udp.local_addr().unwrap().port(),
     );
-    for bench in Bench::new_and_old().await {
+    for bench in Bench::confined().await {
         bench.passes_both_ways(&source).await;
         let online = Command::bash("python solution.py ip", bench.path()).allow_network();
         succeeded(&bench.runner.slot().await.run_command(online).await.unwrap(), &source);
     }
     // The servers are real: an unconfined child reaches each.
-    let bench = Bench::on(Sandbox::unconfined().await.unwrap()).await;
+    let bench = Bench::unconfined().await;
     bench.folder.write("solution.py", source.as_str()).await.unwrap();
     succeeded(&bench.bash("python solution.py open").await, &source);
 }
 
 #[tokio::test]
 async fn other_processes_cannot_be_signalled_traced_or_inspected() {
-    for bench in Bench::new_and_old().await {
+    for (age, bench) in Bench::confined().await.iter().enumerate() {
+        // Landlock alone, without its scope for signals, spares only the harness and the parent.
+        let has_scope = age == 0 && hosts::offers("signal-scope");
+        let guards_all = u8::from(has_scope || bench.has_namespaces() || hosts::offers("listener"));
         let sandbox = bench.runner.sandbox();
         let folder = sandbox.scratch().await.unwrap();
         let sibling = sandbox.spawn(Command::new("cat", folder.path())).await.unwrap();
+        let prelude = bench.prelude();
         let source = format!(
-            "{DENIED}
-import ctypes, fcntl, resource, signal, subprocess
+            "{prelude}
+import contextlib, ctypes, fcntl, resource, signal, subprocess
 libc = ctypes.CDLL(None, use_errno=True)
 PTRACE_SEIZE = 0x4206
 for pid in ({}, {sibling}, os.getppid()):
-    denied(os.kill, pid, signal.SIGCONT)
-    denied(resource.prlimit, pid, resource.RLIMIT_CORE)
-    denied(os.sched_setaffinity, pid, os.sched_getaffinity(0))
+    if pid == 1 and not LISTENER:
+        # The namespace's own first process, which ignores signals.
+        with contextlib.suppress(PermissionError):
+            os.kill(pid, signal.SIGKILL)
+    else:
+        if {guards_all} or pid != {sibling}:
+            denied(os.kill, pid, signal.SIGCONT)
+        denied(resource.prlimit, pid, resource.RLIMIT_CORE)
+        denied(os.sched_setaffinity, pid, os.sched_getaffinity(0))
     denied(fcntl.fcntl, 1, fcntl.F_SETOWN, pid)
     for entry in ('environ', 'cmdline', 'mem'):
         denied(open, f'/proc/{{pid}}/{{entry}}')
     assert libc.ptrace(PTRACE_SEIZE, pid, 0, 0) == -1
-denied(os.killpg, {sibling}, signal.SIGCONT)
-for new_session in (False, True):
+if {guards_all}:
+    denied(os.killpg, {sibling}, signal.SIGCONT)
+for new_session in (False, LISTENER):
     own = subprocess.Popen(['sleep', '100'], start_new_session=new_session)
     (os.killpg if new_session else os.kill)(own.pid, signal.SIGTERM)
     assert own.wait() == -signal.SIGTERM",
@@ -180,12 +212,14 @@ import ctypes, struct
 sets = ctypes.create_string_buffer(b'x' * 24, 24)
 assert ctypes.CDLL(None).capget(struct.pack('Ii', 0x20080522, 0), sets) == 0
 assert sets.raw == bytes(24), sets.raw";
-    Bench::new().await.passes_both_ways(source).await;
+    for bench in Bench::confined().await {
+        bench.passes_both_ways(source).await;
+    }
 }
 
 #[tokio::test]
 async fn a_protected_path_beneath_a_readable_one_is_reported() {
-    let bench = Bench::new().await;
+    let Some(bench) = Bench::confined().await.into_iter().next() else { return };
     let packages = bench.output("import pandas; print(pandas.__path__[0], end='')").await;
     std::os::unix::fs::symlink("/usr/share", bench.path().join("link")).unwrap();
     for path in [Path::new(&packages).join("data"), bench.path().join("link/new/../run")] {

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use rollout_sandbox::{Python, Sandbox};
+use rollout_sandbox::Python;
 
 use crate::python::empty_venv;
-use crate::support::{Bench, DAEMONS, eventually, processes_in};
+use crate::support::{Bench, DAEMONS, assert_passed, eventually, processes_in, sandbox};
 
 const INNER: &str = "ROLLOUT_TEST_INNER";
 
@@ -18,11 +18,6 @@ fn again(test: &str) -> Command {
     command.args(["--exact", "--include-ignored", "--nocapture", &format!("harness::{test}")]);
     command.env(INNER, "1").stdout(Stdio::piped()).stderr(Stdio::piped());
     command
-}
-
-fn assert_passed(output: &std::process::Output) {
-    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && !said.contains("running 0 tests"), "{said}");
 }
 
 #[tokio::test]
@@ -39,7 +34,7 @@ assert 'sk-made-up' not in str(os.environ)
 for fd in range(3, 1024):
     assert not os.path.lexists(f'/proc/self/fd/{fd}'), fd";
     Bench::new().await.passes_both_ways(source).await;
-    let unconfined = Bench::on(Sandbox::unconfined().await.unwrap()).await;
+    let unconfined = Bench::unconfined().await;
     unconfined.passes_both_ways(source).await;
     let warm =
         unconfined.output("import os\nprint(open(f'/proc/{os.getppid()}/environ').read())").await;
@@ -78,9 +73,9 @@ async fn a_killed_harness_leaves_no_process_and_its_folders_are_swept() {
 
 #[tokio::test]
 async fn starts_and_stops() {
-    let sandbox = Sandbox::confined().await.unwrap();
+    let _sandbox = sandbox().await;
     let python = Python::find(None).await.unwrap();
-    assert!(sandbox.is_confined() && python.versions().contains("openpyxl 3."));
+    assert!(python.versions().contains("openpyxl 3."));
 }
 
 #[test]

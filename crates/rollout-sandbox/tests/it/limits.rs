@@ -1,11 +1,11 @@
 use std::time::Duration;
 
-use rollout_sandbox::{Command, Exit, Limit, Limits, Sandbox};
+use rollout_sandbox::{Command, Exit, Limit, Limits};
 
 use crate::support::{Bench, DAEMONS, eventually, processes_in};
 
 async fn confined_and_not() -> [Bench; 2] {
-    [Bench::new().await, Bench::on(Sandbox::unconfined().await.unwrap()).await]
+    [Bench::new().await, Bench::unconfined().await]
 }
 
 #[tokio::test]

@@ -4,7 +4,9 @@
 mod commands;
 mod confinement;
 mod harness;
+mod hosts;
 mod limits;
+mod portable;
 mod python;
 mod scratch;
 mod scripts;

@@ -2,9 +2,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rollout_sandbox::{Error, Python, Runner, Sandbox, Script};
+use rollout_sandbox::{Error, Python, Runner, Script};
 
-use crate::support::{Bench, DENIED, PYTHON, succeeded};
+use crate::support::{Bench, PYTHON, sandbox, succeeded};
 
 /// Makes `folder` a virtual environment with no packages; gives its interpreter and package folder.
 pub(crate) fn empty_venv(folder: &Path) -> (PathBuf, PathBuf) {
@@ -40,14 +40,14 @@ async fn a_broken_installation_is_not_an_outage() {
             .unwrap();
     }
     let python = Python::find(Some(&executable)).await.unwrap();
-    let runner = Runner::start(&Sandbox::confined().await.unwrap(), &python).unwrap();
+    let runner = Runner::start(&sandbox().await, &python).unwrap();
     let error = runner.ready().await.unwrap_err();
     assert!(matches!(&error, Error::Python(why) if why.contains("bad build")), "{error}");
 }
 
 #[tokio::test]
 async fn a_project_with_its_own_environment_and_a_shim_stays_hidden() {
-    let bench = Bench::new().await;
+    let Some(bench) = Bench::confined().await.into_iter().next() else { return };
     let project = tempfile::tempdir().unwrap();
     let (executable, packages) = empty_venv(project.path());
     // The packages come from elsewhere, and the project is an editable install.
@@ -67,7 +67,8 @@ for package in (openpyxl, pandas): print(package.__path__[0] + '/..')";
     assert_eq!(python.versions(), PYTHON.versions());
     let runner = Runner::start(bench.runner.sandbox(), &python).unwrap();
     runner.check_hidden(&gold).unwrap();
-    let source = format!("{DENIED}denied(open, {gold:?})\nimport openpyxl.utils.inference, wave");
+    let prelude = bench.prelude();
+    let source = format!("{prelude}denied(open, {gold:?})\nimport openpyxl.utils.inference, wave");
     let finished = runner.slot().await.run(Script::new(&source, bench.path())).await.unwrap();
     succeeded(&finished, &source);
 }

@@ -2,7 +2,7 @@ use std::fs;
 
 use rollout_sandbox::FileError;
 
-use crate::support::{Bench, eventually};
+use crate::support::{Bench, eventually, sandbox};
 
 #[tokio::test]
 async fn only_plain_files_are_taken_out() {
@@ -44,7 +44,7 @@ open('large', 'w').write('x' * 11); open('plain', 'w').write('0123456789'); os.c
 
 #[tokio::test]
 async fn whatever_a_script_leaves_is_removed() {
-    let bench = Bench::new().await;
+    let bench = Bench::on(sandbox().await).await;
     let outside = tempfile::tempdir().unwrap();
     fs::write(outside.path().join("kept"), "").unwrap();
     let source = format!(

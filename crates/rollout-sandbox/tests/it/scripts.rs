@@ -2,8 +2,10 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rollout_sandbox::{Error, Exit, Runner};
+use rollout_testkit::hosts;
+use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Bench, PYTHON, eventually, processes_in};
+use crate::support::{Bench, PYTHON, eventually, processes_in, sandbox};
 
 /// Each script must end as it does under the plain interpreter, and leave the same file.
 #[tokio::test]
@@ -194,16 +196,37 @@ print(random.random(), numpy.random.random())";
     assert!(first.split(' ').zip(second.split(' ')).all(|(a, b)| a != b), "{first}{second}");
 }
 
+/// Waits until the script in the folder has written `started`, and gives its process and that one's
+/// ancestors, up to the warm interpreter.
+async fn lineage(bench: &Bench) -> Vec<Pid> {
+    eventually("it started", || bench.path().join("started").exists()).await;
+    let parent = |pid: &Pid| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim();
+        Pid::from_raw(parent.parse().ok()?).filter(|&pid| pid != rustix::process::getpid())
+    };
+    let pid = |path: &std::path::PathBuf| Pid::from_raw(path.file_name()?.to_str()?.parse().ok()?);
+    let script = processes_in(bench.path()).iter().filter_map(pid).next().unwrap();
+    std::iter::successors(Some(script), parent).collect()
+}
+
+const SLEEPER: &str = "import time\nopen('started', 'w').close()\ntime.sleep(100)";
+
+#[tokio::test]
+async fn a_signal_from_outside_is_an_outage_or_with_no_listener_a_suspicion() {
+    let bench = Bench::new().await;
+    let kill = async { kill_process(lineage(&bench).await[0], Signal::KILL).unwrap() };
+    match tokio::join!(bench.runner.slot().await.run(bench.script(SLEEPER)), kill).0 {
+        Err(error) => assert!(hosts::offers("listener") && error.is_transient(), "{error}"),
+        Ok(finished) => assert!(!hosts::offers("listener") && finished.may_be_disturbed),
+    }
+}
+
 #[tokio::test]
 async fn a_dead_interpreter_is_an_outage_and_is_replaced() {
-    let bench = Bench::new().await;
-    let source = "import os, time\nos.symlink(str(os.getppid()), 'warm')\ntime.sleep(100)";
-    let kill = async {
-        eventually("it started", || bench.path().join("warm").is_symlink()).await;
-        let pid = bench.path().join("warm").read_link().unwrap().to_str().unwrap().parse().unwrap();
-        let pid = rustix::process::Pid::from_raw(pid).unwrap();
-        rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
-    };
+    let (bench, source) = (Bench::on(sandbox().await).await, SLEEPER);
+    let kill =
+        async { kill_process(*lineage(&bench).await.last().unwrap(), Signal::KILL).unwrap() };
     let (result, ()) = tokio::join!(bench.runner.slot().await.run(bench.script(source)), kill);
     let error = result.unwrap_err();
     assert!(matches!(error, Error::Interrupted(_)) && error.is_transient(), "{error}");
@@ -221,12 +244,15 @@ async fn a_script_cannot_pass_its_failure_off_as_an_outage() {
         ("import resource\nresource.setrlimit(0, (1, 1))\nwhile True: pass", Exit::Signal(9)),
         ("exit(143)", Exit::Code(143)),
         ("raise OSError(11, \"can't start new thread\")", Exit::Code(1)),
-        ("import os\nos.kill(os.getppid(), 9)", Exit::Code(1)),
         ("import os\nos.closerange(0, 999)\nos._exit(7)", Exit::Code(7)),
-        ("import os\nos.chmod('.', 0)\nos.chmod(__file__, 0)\nexit(2)", Exit::Code(2)),
+        ("import os\nos.chmod(__file__, 0)\nos.chmod('.', 0)\nexit(2)", Exit::Code(2)),
         ("print('\0')", Exit::Code(1)),
     ] {
         assert_eq!(bench.run(source).await.exit, exit, "{source}");
+    }
+    if bench.runner.sandbox().is_confined() {
+        let finished = bench.run("import os\nos.kill(os.getppid(), 9)\nexit(1)").await;
+        assert_eq!(finished.exit, Exit::Code(1));
     }
 }
 

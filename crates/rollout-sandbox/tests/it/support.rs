@@ -5,19 +5,42 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use rollout_sandbox::{Command, Finished, Limits, Python, Runner, Sandbox, Scratch, Script};
+use rollout_testkit::hosts;
+use tokio::sync::OnceCell;
 
 pub(crate) static PYTHON: LazyLock<Python> = LazyLock::new(|| Python::find_blocking(None).unwrap());
 
 /// Defines `denied(action)`, which fails the script unless the system refuses the action.
-pub(crate) const DENIED: &str = "
-import os, sys
+const DENIED: &str = "
+import errno, os, sys
 def denied(action, *args, **options):
     try:
         action(*args, **options)
     except PermissionError:
         return
+    except OSError as error:
+        if NAMESPACES and error.errno in (errno.ENOENT, errno.EROFS, errno.ESRCH):
+            return
+        raise
     sys.exit(f'allowed: {action} {args}')
 ";
+
+/// The sandbox of most tests. Where nothing can confine, their scripts run unconfined.
+pub(crate) async fn sandbox() -> Sandbox {
+    if hosts::can_confine() { Sandbox::confined().await } else { Sandbox::unconfined().await }
+        .unwrap()
+}
+
+/// How it confines, as a run records it.
+pub(crate) fn method(sandbox: &Sandbox) -> String {
+    sandbox.settings().notes["sandbox"].as_str().unwrap().into()
+}
+
+/// Checks a run of this test program.
+pub(crate) fn assert_passed(output: &std::process::Output) {
+    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && !said.contains("running 0 tests"), "{said}");
+}
 
 pub(crate) struct Bench {
     pub(crate) runner: Runner,
@@ -26,18 +49,52 @@ pub(crate) struct Bench {
 
 impl Bench {
     pub(crate) async fn new() -> Self {
-        Self::on(Sandbox::confined().await.unwrap()).await
+        static SHARED: OnceCell<Runner> = OnceCell::const_new();
+        Self::sharing(&SHARED, sandbox()).await
     }
 
-    /// This kernel at its best, and as the oldest one with Landlock.
-    pub(crate) async fn new_and_old() -> [Self; 2] {
-        [Self::new().await, Self::on(Sandbox::confined_with_landlock_abi(1).await.unwrap()).await]
+    pub(crate) async fn unconfined() -> Self {
+        static SHARED: OnceCell<Runner> = OnceCell::const_new();
+        Self::sharing(&SHARED, async { Sandbox::unconfined().await.unwrap() }).await
+    }
+
+    /// This kernel at its best and, where Landlock is all there is, as the oldest one with that.
+    /// With no confinement there is none, and the test is said to be skipped.
+    pub(crate) async fn confined() -> Vec<Self> {
+        static OLD: OnceCell<Runner> = OnceCell::const_new();
+        if hosts::lacks_confinement() {
+            return Vec::new();
+        }
+        let mut all = vec![Self::new().await];
+        if !all[0].has_namespaces() {
+            let old = async { Sandbox::confined_with_landlock_abi(1).await.unwrap() };
+            all.push(Self::sharing(&OLD, old).await);
+        }
+        all
+    }
+
+    /// Starting Python takes longer than most tests, so they share one.
+    async fn sharing(shared: &OnceCell<Runner>, sandbox: impl Future<Output = Sandbox>) -> Self {
+        let start = async || Self::on(sandbox.await).await.runner;
+        let runner = shared.get_or_init(start).await.clone();
+        Self { folder: runner.sandbox().scratch().await.unwrap(), runner }
     }
 
     pub(crate) async fn on(sandbox: Sandbox) -> Self {
-        let slots = NonZeroUsize::new(4).unwrap();
+        let slots = NonZeroUsize::new(32).unwrap();
         let runner = Runner::start_with_slots(&sandbox, &PYTHON, slots).unwrap();
         Self { runner, folder: sandbox.scratch().await.unwrap() }
+    }
+
+    pub(crate) fn has_namespaces(&self) -> bool {
+        method(self.runner.sandbox()).contains("namespaces")
+    }
+
+    /// Defines `denied`, and the flags `NAMESPACES` and `LISTENER`.
+    pub(crate) fn prelude(&self) -> String {
+        let [namespaces, listener] =
+            [self.has_namespaces(), hosts::offers("listener")].map(u8::from);
+        format!("NAMESPACES, LISTENER = {namespaces}, {listener}{DENIED}")
     }
 
     pub(crate) fn path(&self) -> &Path {

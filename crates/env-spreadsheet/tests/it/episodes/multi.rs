@@ -68,7 +68,12 @@ async fn errors_read_the_same_in_every_run() {
     let mut seen = Vec::new();
     for env in [
         env(Mode::Multi).await,
-        env_spreadsheet::SpreadsheetEnv::builder().mode(Mode::Multi).build().await.unwrap(),
+        env_spreadsheet::SpreadsheetEnv::builder()
+            .mode(Mode::Multi)
+            .confined(rollout_testkit::hosts::can_confine())
+            .build()
+            .await
+            .unwrap(),
     ] {
         let model = model([script(telling), script(DOUBLE)]);
         Bench::new(1).run(env, &model).await;

@@ -221,6 +221,9 @@ async fn the_prompt_warns_against_formulas_only_if_nothing_calculates_them() {
 
 #[tokio::test]
 async fn running_unconfined_is_marked_but_is_the_same_run() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let confined = env(Mode::Single).await.settings();
     let unconfined = SpreadsheetEnv::builder().confined(false).build().await.unwrap().settings();
     assert!(confined.marks.is_empty() && unconfined.marks.contains(&Mark::UNCONFINED));

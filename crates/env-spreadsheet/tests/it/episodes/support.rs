@@ -10,7 +10,7 @@ use env_spreadsheet::{
 };
 use llm_client::{ChatAgent, Client};
 use rollout_core::{Env, Run, RunOptions};
-use rollout_testkit::{Reply, Server};
+use rollout_testkit::{Reply, Server, hosts};
 use rust_xlsxwriter::{Workbook, Worksheet};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -47,7 +47,9 @@ pub(super) fn builder(mode: Mode) -> SpreadsheetEnvBuilder {
     static FIRST: LazyLock<SpreadsheetEnv> = LazyLock::new(|| {
         let start = || {
             let runtime = tokio::runtime::Runtime::new().unwrap();
-            runtime.block_on(SpreadsheetEnv::builder().build()).unwrap()
+            runtime
+                .block_on(SpreadsheetEnv::builder().confined(hosts::can_confine()).build())
+                .unwrap()
         };
         std::thread::spawn(start).join().unwrap()
     });

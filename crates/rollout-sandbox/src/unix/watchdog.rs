@@ -1,20 +1,20 @@
 //! A small shell process that kills every child's session if this process dies.
 
 use std::collections::HashSet;
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use rustix::process::Pid;
 
-use super::enter;
+use super::start;
 use crate::Error;
 use crate::error::IoContext;
 
 #[derive(Debug)]
-pub(super) struct Watchdog(Mutex<State>);
+pub(crate) struct Watchdog(Mutex<State>);
 
 #[derive(Debug)]
 struct State {
@@ -29,12 +29,12 @@ struct Shell {
 }
 
 impl Watchdog {
-    pub(super) fn start() -> Result<Self, Error> {
+    pub(crate) fn start() -> Result<Self, Error> {
         let shell = Shell::start().doing("start /bin/sh")?;
         Ok(Self(Mutex::new(State { shell, sessions: HashSet::new() })))
     }
 
-    pub(super) fn add(&self, session: Pid) -> io::Result<()> {
+    pub(crate) fn add(&self, session: Pid) -> io::Result<()> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if state.shell.tell('+', session).is_err() {
             let shell = Shell::start()?;
@@ -45,7 +45,7 @@ impl Watchdog {
         Ok(())
     }
 
-    pub(super) fn remove(&self, session: Pid) {
+    pub(crate) fn remove(&self, session: Pid) {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         state.sessions.remove(&session);
         let _ = state.shell.tell('-', session);
@@ -61,12 +61,12 @@ impl Shell {
             .env_clear()
             .current_dir("/");
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-        enter::detach(&mut command, false);
+        start::detach(&mut command);
         Ok(Self { process: command.spawn()?, socket })
     }
 
     fn tell(&self, sign: char, session: Pid) -> io::Result<()> {
-        enter::send(self.socket.as_fd(), format!("{sign} {session}\n").as_bytes(), &[])
+        (&self.socket).write_all(format!("{sign} {session}\n").as_bytes())
     }
 }
 
