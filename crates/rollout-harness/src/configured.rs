@@ -68,7 +68,7 @@ impl<B: Benchmark> Configured<B> {
     }
 
     /// Notes the options that the dataset is read with, for [`inherit`](Self::inherit).
-    pub(crate) fn task_options(&self) -> Settings {
+    pub(crate) fn dataset_notes(&self) -> Settings {
         let mut flags = Flag::of::<B::Options>();
         flags.retain(|flag| flag.affects.contains(&Affects::Tasks));
         let given = Some(self.config.values_of(&flags)).filter(|given| !given.is_empty());

@@ -100,7 +100,7 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         let (dataset, outputs) = (parts.dataset(data).await?, outputs.to_owned());
         let read = move |it: &B, _: &_| Ok((it.predictions(&outputs, &dataset)?, dataset));
         let (output_of, dataset) = parts.call(read).await?;
-        let (name, out, notes) = (self.name().to_owned(), out.to_owned(), parts.task_options());
+        let (name, out, notes) = (self.name().to_owned(), out.to_owned(), parts.dataset_notes());
         Ok(Job::grading(parts.grading().await?, |grading| async move {
             grading.settings(notes).import(&name, dataset, output_of, &out).await
         }))
