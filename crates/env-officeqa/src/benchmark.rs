@@ -171,7 +171,7 @@ impl Benchmark for OfficeQaBench {
 
     fn help(&self) -> Help {
         Help::new("OfficeQA: the agent answers questions from Treasury documents")
-            .data("The questions, as CSV, JSON or JSON Lines")
+            .data("The questions, as CSV, JSON, JSON Lines or a workbook")
     }
 
     fn load(&self, data: &Path, _: &Self::Options) -> Result<DatasetOf<Self>, Error> {

@@ -4,6 +4,7 @@ mod blocks;
 mod markdown;
 pub(crate) mod parsed;
 mod scan;
+mod unusable;
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rollout_core::{Digest, Error};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Document, Format, stem};
+use super::{Document, Format, stem, unusable};
 
 /// Files in these formats are never documents: question files and results use them, and often lie
 /// in a corpus folder.
@@ -26,21 +26,24 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
     let roots = given.iter().map(|root| text_root(root)).collect::<Result<Vec<_>, _>>()?;
     let hidden = Hidden::new(hidden, &roots);
     let mut documents = BTreeMap::<String, Document>::new();
+    let mut left_out = Vec::new();
     for (number, root) in (1..).zip(&roots) {
         let visible = |entry: &DirEntry| {
+            let is_dotted = is_dotted(entry) && entry.file_type().is_dir();
             entry.depth() == 0
-                || !(is_dotted(entry) || is_run_folder(entry) || hidden.covers(entry.path()))
+                || !(is_dotted || is_run_folder(entry) || hidden.covers(entry.path()))
         };
         for entry in WalkDir::new(root).into_iter().filter_entry(visible) {
             let entry = entry.map_err(|error| {
                 Error::io(error.path().unwrap_or(root).to_owned(), error.into())
             })?;
-            if entry.file_type().is_dir() || is_data(entry.path()) {
+            if entry.file_type().is_dir() {
                 continue;
             }
-            let Some((path, size)) =
-                hidden.admit(&entry, &roots).filter(|(path, _)| !is_data(path))
-            else {
+            let is_document = !is_dotted(&entry) && !is_data(entry.path());
+            let admitted = is_document.then(|| hidden.admit(&entry, &roots)).flatten();
+            let Some((path, size)) = admitted.filter(|(path, _)| !is_data(path)) else {
+                left_out.push(entry.into_path());
                 continue;
             };
             let parts = entry.path().strip_prefix(root).unwrap_or(entry.path()).iter();
@@ -52,7 +55,7 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
         }
     }
 
-    let mut parsed = HashMap::new();
+    let (mut parsed, mut used) = (HashMap::new(), HashSet::new());
     let with_text: HashSet<_> = documents.keys().map(|name| stem(name)).collect();
     let beside = |root: &PathBuf| [root.join("jsons"), root.with_file_name("jsons")];
     // The root that the user gave may be the parent of the `transformed` folder that is scanned.
@@ -70,8 +73,10 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
                 continue;
             }
             let Some((path, size)) = hidden.admit(&entry, std::slice::from_ref(&folder)) else {
+                left_out.push(entry.into_path());
                 continue;
             };
+            used.insert(entry.path().to_owned());
             if !with_text.contains(&key) {
                 let name = Path::new(entry.file_name())
                     .with_extension("txt")
@@ -83,6 +88,14 @@ pub(super) fn scan(given: &[PathBuf], hidden: &[PathBuf]) -> Result<Found, Error
             parsed.insert(key, path);
         }
     }
+    left_out.retain(|path| !used.contains(path));
+    let why = "left out (data files and PDF, names that start with a dot, copies of the questions, \
+               and links that are broken or lead out of the corpus)";
+    unusable::warn(why, left_out);
+    // These stay in the index, which a run's identity depends on.
+    let texts = documents.values().filter(|document| document.format == Format::Text);
+    let garbled = texts.map(|document| document.path.clone()).filter(|it| !unusable::is_text(it));
+    unusable::warn("not text in UTF-8 or UTF-16, and will be garbled", garbled.collect());
     match given.first() {
         Some(root) if documents.is_empty() => Err(Error::input(
             root,
@@ -158,10 +171,6 @@ impl Hidden {
             entry.path().to_owned()
         };
         if !roots.iter().any(|root| path.starts_with(root)) {
-            tracing::warn!(
-                "{} is left out: it links to a place outside the corpus",
-                entry.path().display()
-            );
             return None;
         }
         let size = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();

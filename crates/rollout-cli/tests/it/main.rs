@@ -28,4 +28,5 @@ mod skills;
 mod spreadsheet;
 mod spreadsheet2;
 mod support;
+mod workbook_tables;
 mod working_time;

@@ -136,3 +136,22 @@ fn a_resume_under_another_protocol_is_refused() {
     }
     assert_eq!(server.count(), 2);
 }
+
+#[test]
+fn corpus_files_that_cannot_be_read_are_counted() {
+    let dir = TestDir::new();
+    dir.questions(1);
+    dir.write("docs/jsons/prices.json", "{}");
+    dir.write("docs/wide.txt", b"\xFF\xFEa\0");
+    dir.write("docs/long.txt", "€".repeat(2000));
+    let run = "run officeqa --data questions.csv --docs docs --dry-run";
+    assert_eq!(dir.rollout(run).exits(0).stderr, "");
+
+    for name in ["a.pdf", "b.csv", "old/c.PDF", ".notes.txt", "d.docx"] {
+        dir.write(&format!("docs/{name}"), b"PK\x03\x04\0");
+    }
+    dir.write("docs/latin.txt", b"caf\xE9 au lait");
+    std::os::unix::fs::symlink("missing.txt", dir.path("docs/link.txt")).unwrap();
+    let ran = dir.rollout(run).exits(0).says("5 corpus files are left out").says("a.pdf");
+    ran.says("2 corpus files are not text").says("d.docx").says("latin.txt");
+}

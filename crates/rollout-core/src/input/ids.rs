@@ -14,9 +14,10 @@ const ID: [&str; 3] = ["id", "uid", "task_id"];
 /// Reads a list of task ids, in order and without repeats. An empty list is refused.
 ///
 /// The file has one id a line, with `#` comments and quotes if wanted. Or it is JSON or JSON Lines
-/// of ids or of objects with an `id`, or a table with an `id` column.
+/// of ids or of objects with an `id`, or a table with an `id` column. The feature
+/// `workbook-tables` adds workbooks with such a table, or with one column of ids.
 pub fn read_ids(path: &Path) -> Result<Vec<TaskId>, Error> {
-    ids_in(Source::read(path)?)
+    ids_in(Source::read(path, &[&ID], true)?)
 }
 
 /// One id a line, or a JSON list if an id would then be misread, as one that starts with `#` is.
@@ -47,12 +48,18 @@ fn ids_in(source: Source) -> Result<Vec<TaskId>, Error> {
         for row in table {
             let row = row?;
             match row.cells.get(column).map(|cell| trim(cell)).filter(|id| !id.is_empty()) {
-                Some(id) if is_alone => ids.extend(on_line(id)),
-                Some(id) => ids.push(id.into()),
+                Some(id) => {
+                    source.check_id(row.offset, column, id)?;
+                    ids.extend(if is_alone { on_line(id) } else { Some(id.into()) });
+                }
                 None => return Err(source.error_at(row.offset, "the id is empty")),
             }
         }
     } else {
+        for (row, cells) in source.sheet_rows() {
+            source.check_id(*row, 0, &cells[0])?;
+            ids.extend(cells[0].lines().filter_map(on_line));
+        }
         ids.extend(source.text.lines().filter_map(on_line));
     }
     if !ids.iter().any(|id| float_ids::has_fraction(id.as_str())) {

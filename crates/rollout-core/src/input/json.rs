@@ -75,7 +75,7 @@ pub(super) fn without_nan(source: Source<'_>) -> Source<'_> {
             copied = at + "NaN".len();
         }
     }
-    let mended = Source { path: source.path, text: text + &source.text[copied..] };
+    let mended = Source { path: source.path, text: text + &source.text[copied..], sheet: None };
     // A table whose title opens with a bracket keeps its cells.
     if may_be_table(&source) && values(&mended).is_err() { source } else { mended }
 }

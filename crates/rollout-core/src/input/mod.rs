@@ -7,8 +7,11 @@ mod legacy;
 mod lossy;
 mod predictions;
 mod record;
+mod sheet;
 mod table;
 mod text;
+#[cfg(feature = "workbook-tables")]
+mod workbook;
 
 pub(crate) use self::ids::format_ids;
 pub use self::ids::read_ids;

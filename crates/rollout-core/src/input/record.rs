@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
@@ -17,7 +18,8 @@ use crate::{Error, TaskId};
 ///
 /// The file may be a JSON list, such a list under `data`, an object of records keyed by id, JSON
 /// Lines, or a table cut at commas, tabs, semicolons or bars. A table may have a `sep=` line, up
-/// to 50 title rows, blank rows and repeats of its header.
+/// to 50 title rows, blank rows and repeats of its header. With the feature `workbook-tables`, it
+/// may be the one visible sheet of an .xlsx, .xls or .ods file that has the required columns.
 ///
 /// `id` holds the names that the id goes by, best first. Each group in `required` does so for a
 /// field that every record must have, though it may be empty. Names are matched on their letters
@@ -40,23 +42,25 @@ pub fn read_records<T>(
     required: &[&[&str]],
     mut make: impl FnMut(&Record<'_>) -> Result<T, Error>,
 ) -> Result<Vec<T>, Error> {
-    let source = &json::without_nan(Source::read(path)?);
+    let wanted: Vec<_> = [id].into_iter().chain(required.iter().copied()).collect();
+    let source = &json::without_nan(Source::read(path, &wanted, false)?);
     let mut made = Vec::new();
     let mut seen = HashMap::new();
     let has_fractions = LazyCell::new(|| {
         let mut found = false;
         // An error is met again, and reported, by the main pass.
-        let _ = each_row(source, id, required, |_, own_id, _| {
+        let _ = each_row(source, id, &wanted, |_, own_id, _| {
             found |= own_id.is_some_and(float_ids::has_fraction);
             Ok(())
         });
         found
     });
-    each_row(source, id, required, |place, own_id, fields| {
+    each_row(source, id, &wanted, |place, own_id, fields| {
         let own_id = own_id
             .ok_or_else(|| place.error(source, format!("{} is missing or empty", either(id))))?;
         let own_id = float_ids::as_whole(own_id).filter(|_| !*has_fractions).unwrap_or(own_id);
-        let record = Record { source, place, id: own_id.into(), fields };
+        first_filled(fields, id).map_or(Ok(()), |at| source.check_id(place.offset, at, own_id))?;
+        let record = Record { source, place, id: own_id.into(), fields, flaw: OnceLock::new() };
         if let Some(first) = seen.insert(record.id.clone(), place) {
             let problem = format!(
                 "the id `{own_id}` is repeated; it is first used on {}",
@@ -65,7 +69,9 @@ pub fn read_records<T>(
             return Err(place.error(source, problem));
         }
         record.check(id, required)?;
-        made.push(make(&record)?);
+        let value = make(&record);
+        record.flaw.get().map_or(Ok(()), |problem| Err(record.error(problem)))?;
+        made.push(value?);
         Ok(())
     })?;
     if made.is_empty() { Err(Error::input(path, "holds no records")) } else { Ok(made) }
@@ -75,7 +81,7 @@ pub fn read_records<T>(
 fn each_row(
     source: &Source,
     id: &[&str],
-    required: &[&[&str]],
+    wanted: &[&[&str]],
     mut visit: impl FnMut(Place, Option<&str>, &[Field]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut add = |place: Place, key: Option<&str>, fields: &[Field]| {
@@ -90,8 +96,7 @@ fn each_row(
             add(place, entry.key.as_deref(), &fields)?;
         }
     } else {
-        let wanted: Vec<_> = [id].into_iter().chain(required.iter().copied()).collect();
-        let table = Table::find(source, &wanted)?;
+        let table = Table::find(source, wanted)?;
         let header = table.header.clone();
         for row in table {
             let row = row?;
@@ -113,6 +118,8 @@ pub struct Record<'a> {
     place: Place,
     id: TaskId,
     fields: &'a [Field<'a>],
+    /// What is wrong with the first cell of a sheet that was asked for and cannot be trusted.
+    flaw: OnceLock<String>,
 }
 
 impl Record<'_> {
@@ -124,13 +131,13 @@ impl Record<'_> {
     /// The first of these fields that is not empty or null, without outer blank space. A JSON
     /// number, list or object is given as it is written, so `1.50` stays `1.50`.
     pub fn text(&self, names: &[&str]) -> Option<&str> {
-        first_text(self.fields, names)
+        self.value(names).map(trim)
     }
 
     /// Like [`text`](Self::text), but a JSON string keeps its outer blank space. In a table that
     /// space is only padding, and is still dropped.
     pub fn verbatim(&self, names: &[&str]) -> Option<&str> {
-        let value = first_value(self.fields, names)?;
+        let value = self.value(names)?;
         Some(if self.place.number.is_some() { value } else { trim(value) })
     }
 
@@ -156,6 +163,7 @@ impl Record<'_> {
     /// Every field. A value from JSON keeps its type, and a table's is text. An empty one is null.
     /// A name that matches one of `names`, in any letter case, is spelt as it is there.
     pub fn to_json(&self, names: &[&str]) -> Map<String, Value> {
+        names.iter().for_each(|name| _ = self.value(&[name]));
         let mut fields = Map::new();
         for Field { name, value, is_text } in self.fields.iter().filter(|it| !it.name.is_empty()) {
             let name =
@@ -178,6 +186,15 @@ impl Record<'_> {
             self.source.path,
             format!("{} (id `{}`): {problem}", self.place.name(self.source), self.id),
         )
+    }
+
+    fn value(&self, names: &[&str]) -> Option<&str> {
+        let at = first_filled(self.fields, names)?;
+        let Field { name, value, .. } = &self.fields[at];
+        if let Some(flaw) = self.source.flaw(self.place.offset, at).filter(|it| !it.only_as_id) {
+            self.flaw.get_or_init(|| format!("`{}` ({value:.40}) {}", trim(name), flaw.problem));
+        }
+        Some(value)
     }
 
     fn check(&self, id: &[&str], required: &[&[&str]]) -> Result<(), Error> {
@@ -214,12 +231,15 @@ fn values<'a>(fields: &'a [Field], name: &str) -> impl Iterator<Item = &'a str> 
     fields.iter().filter(move |field| same_name(name, &field.name)).map(|field| &*field.value)
 }
 
-fn first_value<'a>(fields: &'a [Field], names: &[&str]) -> Option<&'a str> {
-    names.iter().flat_map(|name| values(fields, name)).find(|value| !trim(value).is_empty())
+/// The index of the field that has the best of these names, and is not empty.
+fn first_filled(fields: &[Field], names: &[&str]) -> Option<usize> {
+    names.iter().find_map(|name| {
+        fields.iter().position(|it| same_name(name, &it.name) && !trim(&it.value).is_empty())
+    })
 }
 
 pub(super) fn first_text<'a>(fields: &'a [Field], names: &[&str]) -> Option<&'a str> {
-    first_value(fields, names).map(trim)
+    first_filled(fields, names).map(|at| trim(&fields[at].value))
 }
 
 /// Where a record lies. Its line is worked out only for an error, which keeps reading linear.
@@ -235,7 +255,7 @@ impl Place {
         let line = line_at(&source.text, self.offset);
         match self.number {
             Some(number) if number != line => format!("line {line}, record {number}"),
-            _ => format!("line {line}"),
+            _ => source.name_of(self.offset),
         }
     }
 

@@ -20,7 +20,22 @@ pub(super) struct Row<'a> {
 /// The rows under a header, less blank rows, comments and repeats of the header.
 pub(super) struct Table<'a> {
     pub(super) header: Vec<Cow<'a, str>>,
-    rows: Rows<'a>,
+    source: &'a Source<'a>,
+    /// A sheet has none.
+    delimiter: Option<char>,
+    rows: AnyRows<'a>,
+}
+
+/// The rows that are not blank. An error is the offset of a quote that is never closed.
+type AnyRows<'a> = Box<dyn Iterator<Item = Result<Row<'a>, usize>> + 'a>;
+
+fn rows_of<'a>(source: &'a Source<'a>, delimiter: Option<char>) -> AnyRows<'a> {
+    match delimiter {
+        Some(delimiter) => Box::new(Rows { source, rest: &source.text, delimiter }),
+        None => Box::new(source.sheet_rows().iter().map(|(number, cells)| {
+            Ok(Row { offset: *number, cells: cells.iter().map(Cow::from).collect() })
+        })),
+    }
 }
 
 impl<'a> Table<'a> {
@@ -32,8 +47,12 @@ impl<'a> Table<'a> {
             .strip_prefix("sep=")
             .and_then(|rest| rest.chars().next());
         let mut nearest: Option<(Vec<_>, Row)> = None;
-        for delimiter in declared.into_iter().chain(DELIMITERS) {
-            let mut rows = Rows { source, rest: &source.text, delimiter };
+        let delimiters = match source.sheet {
+            Some(_) => vec![None],
+            None => declared.into_iter().chain(DELIMITERS).map(Some).collect(),
+        };
+        for delimiter in delimiters {
+            let mut rows = rows_of(source, delimiter);
             for _ in 0..MAX_TITLE_ROWS {
                 let Some(row) = rows.next() else { break };
                 let Ok(row) = row else { continue };
@@ -41,7 +60,7 @@ impl<'a> Table<'a> {
                 let missing: Vec<_> =
                     wanted.iter().filter(|names| !names.iter().any(has)).collect();
                 if missing.is_empty() {
-                    return Ok(Self { header: row.cells, rows });
+                    return Ok(Self { header: row.cells, source, delimiter, rows });
                 }
                 if nearest.as_ref().is_none_or(|(fewest, _)| missing.len() < fewest.len()) {
                     nearest = Some((missing, row));
@@ -68,7 +87,7 @@ impl<'a> Iterator for Table<'a> {
     type Item = Result<Row<'a>, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Rows { source, delimiter, .. } = self.rows;
+        let Self { source, delimiter, .. } = *self;
         loop {
             let row = match self.rows.next()? {
                 Ok(row) => row,
@@ -78,10 +97,13 @@ impl<'a> Iterator for Table<'a> {
                 }
             };
             let (cells, columns) = (row.cells.len(), self.header.len());
-            if self.is_header(&row) || (cells == 1 && is_comment(&row.cells[0])) {
+            // A sheet's `#N/A` is no comment.
+            let is_text = source.flaw(row.offset, 0).is_none();
+            if self.is_header(&row) || (cells == 1 && is_text && is_comment(&row.cells[0])) {
                 continue;
             }
-            if cells > columns {
+            // In a sheet, cells beyond the header are only notes.
+            if let Some(delimiter) = delimiter.filter(|_| cells > columns) {
                 let problem = format!(
                     "{cells} cells under a header of {columns}; put double quotes around a cell that holds {delimiter:?}"
                 );
@@ -92,7 +114,7 @@ impl<'a> Iterator for Table<'a> {
     }
 }
 
-/// The rows that are not blank. An error is the offset of a quote that is never closed.
+/// The rows of a text.
 struct Rows<'a> {
     source: &'a Source<'a>,
     rest: &'a str,

@@ -7,14 +7,15 @@ use std::path::Path;
 use encoding_rs::{UTF_16BE, UTF_16LE};
 
 use super::legacy;
+use super::sheet::{COMPOUND_FILE, Sheet, ZIP};
 use crate::Error;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// The first bytes of the binary formats that are most often given in place of text.
 const SIGNATURES: [(&[u8], &str); 5] = [
-    (b"PK\x03\x04", "an .xlsx workbook or a zip archive"),
-    (b"\xD0\xCF\x11\xE0", "an .xls workbook or another Office file"),
+    (ZIP, "an .xlsx workbook or a zip archive"),
+    (COMPOUND_FILE, "an .xls workbook or another Office file"),
     (b"\x1F\x8B", "a gzip archive"),
     (b"%PDF-", "a PDF"),
     (b"PAR1\x15", "a Parquet file"),
@@ -26,6 +27,10 @@ const SIGNATURES: [(&[u8], &str); 5] = [
 /// is read as Windows-1252 if it looks like Western text, and is refused otherwise. So is a folder
 /// or a binary file.
 pub fn read_text(path: &Path) -> Result<String, Error> {
+    decode_file(path, read_bytes(path)?)
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let io = |error| Error::io(path, error);
     let too_large =
         || Error::input(path, format!("is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
@@ -44,6 +49,10 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(too_large());
     }
+    Ok(bytes)
+}
+
+pub(super) fn decode_file(path: &Path, bytes: Vec<u8>) -> Result<String, Error> {
     decode(bytes).map_err(|problem| Error::input(path, problem))
 }
 
@@ -112,23 +121,22 @@ pub(super) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}')
 }
 
-/// A file's text, with `\n` ending every line.
+/// A file's text, with `\n` ending every line, or a workbook's sheet and no text.
+///
+/// A place in it is called an offset: that of a byte of the text, or the number of a sheet's row.
 pub(super) struct Source<'a> {
     pub(super) path: &'a Path,
     pub(super) text: String,
+    pub(super) sheet: Option<Sheet>,
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn read(path: &'a Path) -> Result<Self, Error> {
-        Ok(Self::of_text(path, read_text(path)?))
-    }
-
     pub(super) fn of_text(path: &'a Path, mut text: String) -> Self {
         if text.contains('\r') {
             // Python's csv module doubles the carriage return on Windows.
             text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self { path, text }
+        Self { path, text, sheet: None }
     }
 
     /// Where a slice of the text begins.
@@ -136,7 +144,14 @@ impl<'a> Source<'a> {
         part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())
     }
 
+    pub(super) fn name_of(&self, offset: usize) -> String {
+        match &self.sheet {
+            Some(sheet) => format!("sheet `{:.40}`, row {offset}", sheet.name),
+            None => format!("line {}", line_at(&self.text, offset)),
+        }
+    }
+
     pub(super) fn error_at(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
-        Error::input(self.path, format!("line {}: {problem}", line_at(&self.text, offset)))
+        Error::input(self.path, format!("{}: {problem}", self.name_of(offset)))
     }
 }

@@ -254,3 +254,10 @@ proptest! {
         prop_assert!(!ids(&text).is_ok_and(|ids| ids.is_empty() || ids.contains(&String::new())));
     }
 }
+
+#[test]
+#[cfg(not(feature = "workbook-tables"))]
+fn a_workbook_is_refused_with_the_feature_that_reads_it() {
+    let message = with_file(&b"PK\x03\x04\x14\0"[..], read_ids).unwrap_err();
+    assert!(message.contains("`workbook-tables`"), "{message}");
+}
