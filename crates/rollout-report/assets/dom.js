@@ -44,11 +44,37 @@ function facts(pairs) {
   return h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
 }
 
-/** A section that starts closed, and builds its content when it is first opened. */
-function fold(title, build) {
-  const element = h("details", h("summary", title));
-  element.addEventListener("toggle", () => element.append(h("div.folded", build())), { once: true });
+const note = (...text) => h("p.note", text);
+
+/** A section that starts closed. Its content is built when it is opened, or by its `build`. */
+function fold(title, content, { open = false, kind = "details" } = {}) {
+  const element = h(kind, h("summary", title));
+  element.build = () => element.children.length === 1 && element.append(h("div.folded", content()));
+  element.addEventListener("toggle", element.build);
+  if (open) {
+    element.build();
+    element.open = true;
+  }
   return element;
+}
+
+/** Greys a button out. Unlike `disabled`, this lets it keep the focus. */
+const setUsable = (button, isUsable) => button.setAttribute("aria-disabled", !isUsable);
+
+const action = (label, text, onclick) => h("button", { "aria-label": label, title: label, onclick }, text);
+
+/** A button that goes round `targets`, and keeps the focus so that it can be pressed again. */
+function tour(title, targets, show) {
+  let at = -1;
+  const place = h("small", { role: "status" });
+  const next = () => {
+    targets[at]?.classList.remove("current");
+    at = (at + 1) % targets.length;
+    targets[at].classList.add("current");
+    place.textContent = [targets[at].dataset.cell, `${number(at + 1)} of ${number(targets.length)}`].filter(Boolean).join(", ");
+    show(targets[at]);
+  };
+  return h("span.tour", h("button.link", { onclick: next }, title), " ", place);
 }
 
 /** A table whose first cell in each row is that row's header. */

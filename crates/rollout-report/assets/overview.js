@@ -3,7 +3,6 @@
 const MAX_PLOT_ROWS = 12;
 
 const card = (title, ...content) => h("section.card", h("h2", title), content);
-const note = (...text) => h("p.note", text);
 const jump = (text, filter, to) => h("button.link", { onclick: () => filter(to) }, text);
 
 function figure(title, value, ...rest) {
@@ -155,11 +154,11 @@ function runOverview({ report, tokens, cost }, rows, filter) {
       "div.plots",
       categoryCard(report, filter),
       causeCard(report, filter),
+      metrics.length > 0 && h("section.card.metrics", h("h2", "Other metrics"), table(["Metric", "Mean"], metrics)),
       nearMissCard(report),
       report.samples > 1 && report.scored > 0 && card("With several tries", plot(report.pass_at_k, pass)),
       histogram("Tokens per episode", rows, "tokens"),
       histogram("Turns per episode", rows, "turns"),
-      metrics.length > 0 && card("Other metrics", table(["Metric", "Mean"], metrics)),
     ),
     fold("All settings", () => facts(Object.entries(recorded).map(([name, value]) => [name, plain(value)]))),
   ];
@@ -169,7 +168,7 @@ function comparisonOverview(summary, _rows, filter) {
   const { a, b, paired, difference, interval, gained, lost, categories } = summary.comparison;
   const flips = [["gained", gained.length], ["lost", lost.length]];
   const reach = Math.max(0.01, ...interval.map(Math.abs)) * 1.25;
-  const side = (name, of) => figure(`Hard score of ${name}`, percent(of.hard), note(of.folder), note(`Soft ${percent(of.soft)}`));
+  const side = (name, of) => figure(name, percent(of.hard), note(`Hard score; soft ${percent(of.soft)}`));
   const category = ([category, of]) => [
     jump(category, filter, { category }),
     ...[number(of.paired), percent(of.a), percent(of.b), points(of.b - of.a), number(of.gained), number(of.lost)],
@@ -185,8 +184,8 @@ function comparisonOverview(summary, _rows, filter) {
         note(summary.spread),
         note(`Test: ${summary.test}`),
       ),
-      side("A", a),
-      side("B", b),
+      side(summary.sides[0], a),
+      side(summary.sides[1], b),
       figure(
         "Paired tasks",
         number(paired),
@@ -198,7 +197,7 @@ function comparisonOverview(summary, _rows, filter) {
     h(
       "div.plots",
       card("By category", table(["Category", "Paired", "A", "B", "B − A", "Gained", "Lost"], Object.entries(categories).map(category))),
-      card("Settings that differ", summary.settings.length > 0 ? h("div.wrapping", table(["Setting", "A", "B"], summary.settings)) : note("None.")),
+      card("Settings that differ", summary.settings.length > 0 ? h("div.wrapping", table(["Setting", ...summary.sides], summary.settings)) : note("None.")),
     ),
   ];
 }

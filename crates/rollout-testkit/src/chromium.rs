@@ -168,11 +168,12 @@ impl Browser {
         }
     }
 
-    /// Presses `Enter`, `Escape` or a character's key.
+    /// Presses `Enter`, `Escape`, `Backspace` or a character's key.
     pub fn press(&mut self, key: &str) {
         let (code, text) = match key {
             "Enter" => (13, "\r"),
             "Escape" => (27, ""),
+            "Backspace" => (8, ""),
             character => (0, character),
         };
         for kind in ["keyDown", "keyUp"] {
@@ -192,6 +193,16 @@ impl Browser {
     pub fn assert_fits(&mut self) {
         let excess = "[...document.querySelectorAll('html, .content')].map((one) => one.scrollWidth - one.clientWidth)";
         assert_eq!(self.eval(excess), json!([0, 0]));
+    }
+
+    /// Asserts that the middle of the first element that matches can be seen without scrolling.
+    #[track_caller]
+    pub fn assert_in_view(&mut self, selector: &str) {
+        let is_seen = self.eval(&format!(
+            "{{ const one = document.querySelector({selector:?}); const [box] = one.getClientRects();
+                one.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)) }}"
+        ));
+        assert_eq!(is_seen, true, "{selector} is out of view");
     }
 
     /// Asserts that there was no console message, exception, dialog or request.

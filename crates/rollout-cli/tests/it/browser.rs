@@ -1,5 +1,9 @@
 //! The report of a real run in real Chromium.
 
+mod cells;
+mod mistakes;
+mod reading;
+
 use rollout_testkit::chromium::Browser;
 
 use crate::support::{Ran, ReplayServer, TestDir};

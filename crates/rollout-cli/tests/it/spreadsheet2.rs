@@ -2,6 +2,7 @@
 
 mod episodes;
 mod evidence;
+mod grids;
 mod own_workbooks;
 mod scoring;
 

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::fs;
 use std::path::PathBuf;
 
-use rollout_core::{EpisodeRecord, Exchange, Grid, Observation, RunInfo, Stop};
+use rollout_core::{EpisodeRecord, Exchange, Grid, GridEntry, Observation, RunInfo, Stop};
 use serde_json::{Value, json};
 
+use super::prompts;
 use crate::format::{self, cut};
 use crate::report::{Status, cause};
 
@@ -43,8 +44,7 @@ pub(super) fn detail(info: &RunInfo, episode: &EpisodeRecord) -> Value {
     let (opening, score) = (&episode.conversation.opening, episode.outcome.score());
     let output = episode.output.as_ref();
     let verification = score.and_then(|score| score.verification.as_deref());
-    let fields =
-        episode.columns.iter().map(|(name, value)| json!([name, text(&format::plain(value))]));
+    let fields = episode.columns.iter().map(|(name, value)| json!([name, tree(value)]));
     let metrics = score
         .iter()
         .flat_map(|score| &score.metrics)
@@ -60,6 +60,7 @@ pub(super) fn detail(info: &RunInfo, episode: &EpisodeRecord) -> Value {
         "usage": episode.usage,
         "seconds": episode.working_time.as_secs_f64(),
         "system": text(&opening.system),
+        "system_key": prompts::key(episode),
         "user": text(&opening.user),
         "images": opening.images,
         "tools": opening.tools,
@@ -78,12 +79,12 @@ fn turn(Exchange { turn, observations, .. }: &Exchange) -> Value {
     let shown = |seen: &Observation| json!({"text": text(&seen.text), "error": seen.is_error});
     let actions = turn.actions.iter().map(|action| {
         let result = json!({"text": text(&action.output)});
-        json!({"name": action.name, "input": text(&action.input), "result": result})
+        json!({"name": action.name, "input": arguments(&action.input), "result": result})
     });
     let calls = turn.tool_calls.iter().map(|call| {
         let at = left.iter().position(|seen| seen.call_id.as_ref() == Some(&call.id));
         let result = at.map(|at| shown(left.remove(at)));
-        json!({"name": call.name, "input": text(&call.arguments), "result": result})
+        json!({"name": call.name, "input": arguments(&call.arguments), "result": result})
     });
     let calls: Vec<_> = calls.collect();
     json!({
@@ -96,6 +97,33 @@ fn turn(Exchange { turn, observations, .. }: &Exchange) -> Value {
     })
 }
 
+/// A value as a text, or as a list of names with further trees. So no text stays escaped within
+/// JSON, and the page searches what it shows.
+fn tree(value: &Value) -> Value {
+    let is_plain = |item: &Value| item.is_number() || item.is_boolean();
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().map(|(name, value)| json!([name, tree(value)])).collect()
+        }
+        Value::Array(items) if !items.iter().all(is_plain) => {
+            items.iter().zip(1_usize..).map(|(item, at)| json!([at, tree(item)])).collect()
+        }
+        _ => text(&format::plain(value)).into(),
+    }
+}
+
+/// A tool call's arguments as a tree, or as they were written if they are no JSON object.
+fn arguments(input: &str) -> Value {
+    match serde_json::from_str(input).ok().filter(Value::is_object).as_ref().map(tree) {
+        Some(Value::Array(mut fields)) => {
+            // A file's name reads best above its content.
+            fields.sort_by_key(|field| field[0] != "path");
+            fields.into()
+        }
+        _ => text(input).into(),
+    }
+}
+
 /// Reads a script that the episode left. A command-line agent's script is not in its conversation.
 fn source(path: PathBuf) -> Option<Value> {
     let extension = path.extension()?;
@@ -106,18 +134,26 @@ fn source(path: PathBuf) -> Option<Value> {
     Some(json!([path.file_name()?.to_string_lossy(), text(&String::from_utf8_lossy(&code))]))
 }
 
+/// The wrong entries come first, then the unknown ones. `kinds` has an item for each of those.
 fn grid(grid: &Grid) -> Value {
     let mut entries: Vec<_> = grid.entries.iter().collect();
-    entries.sort_by_key(|entry| entry.mismatch.is_none());
-    let dropped = entries.len().saturating_sub(MAX_GRID_ENTRIES);
-    let entries = entries.into_iter().take(MAX_GRID_ENTRIES).map(|entry| {
+    entries.sort_by_key(|entry| (!entry.is_wrong(), !entry.is_unknown()));
+    let (kept, dropped) = entries.split_at(entries.len().min(MAX_GRID_ENTRIES));
+    let wrong = |entries: &[&GridEntry]| entries.iter().filter(|entry| entry.is_wrong()).count();
+    let shown = kept.iter().map(|entry| {
         let [got, expected] =
-            [&entry.got, &entry.expected].map(|value| cut(value, MAX_TABLE_TEXT_LEN));
+            GridEntry::excerpts([&entry.got, &entry.expected], MAX_TABLE_TEXT_LEN);
         json!([entry.row, entry.column, got, expected, entry.mismatch])
     });
+    let kinds = kept.iter().filter(|entry| entry.mismatch.is_some()).map(|entry| entry.kinds);
     json!({
         "title": grid.title,
-        "entries": entries.collect::<Vec<_>>(),
-        "omitted": grid.omitted.saturating_add(dropped as u64),
+        "problem": grid.problem.as_deref().map(text),
+        "entries": shown.collect::<Vec<_>>(),
+        "wrong": wrong(kept),
+        "unknown": kept.iter().filter(|entry| entry.is_unknown()).count(),
+        "kinds": kinds.collect::<Vec<_>>(),
+        "omitted": grid.omitted.saturating_add(dropped.len() as u64),
+        "omitted_wrong": grid.omitted_wrong.saturating_add(wrong(dropped) as u64),
     })
 }

@@ -2,6 +2,7 @@
 
 mod episode;
 mod page;
+mod prompts;
 
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use rollout_core::{EpisodeRecord, RunFolder, TaskId};
 use serde_json::{Value, json};
 
 use self::page::Page;
+use self::prompts::SystemPrompts;
 use crate::report::{Status, TaskScores};
 use crate::{Comparison, Error, Report, format, output};
 
@@ -19,8 +21,9 @@ use crate::{Comparison, Error, Report, format, output};
 /// with a note that says so.
 pub fn write_html(run: &RunFolder, path: impl AsRef<Path>) -> Result<Report, Error> {
     output::replace(path.as_ref(), |sink| {
-        let mut page = Page::new()?;
+        let (mut page, mut prompts) = (Page::new()?, SystemPrompts::default());
         let report = Report::visiting(run, |one| {
+            prompts.add(one);
             page.add(episode::row(one), vec![episode::detail(run.info(), one)])
         })?;
         let summary = json!({
@@ -30,6 +33,7 @@ pub fn write_html(run: &RunFolder, path: impl AsRef<Path>) -> Result<Report, Err
             "cautions": report.caveats(),
             "tokens": report.tokens(),
             "cost": report.cost(),
+            "own_prompts": prompts.own(),
             "report": report,
         });
         page.write(sink, &summary, &report)?;
@@ -46,21 +50,26 @@ pub fn write_comparison_html(
 ) -> Result<Comparison, Error> {
     let comparison = Comparison::of(a, b)?;
     output::replace(path.as_ref(), |sink| {
-        let mut page = Page::new()?;
+        let (mut page, mut prompts) = (Page::new()?, SystemPrompts::default());
         let flips = [
             ("lost", &comparison.lost, [Status::Passed, Status::Failed]),
             ("gained", &comparison.gained, [Status::Failed, Status::Passed]),
         ];
         for (change, ids, [in_a, in_b]) in flips {
             for id in ids {
-                let (of_a, of_b) = (example(a, id, in_a)?, example(b, id, in_b)?);
-                let mut row = episode::row(if in_a == Status::Failed { &of_a.0 } else { &of_b.0 });
+                let sides = [Samples::of(a, id, in_a)?, Samples::of(b, id, in_b)?];
+                let worse = &sides[usize::from(in_b == Status::Failed)];
+                let mut row = episode::row(&worse.episodes[worse.example]);
                 row["outcome"] = json!(change);
                 row["sample"] = json!(0);
-                row["passes"] = json!([of_a.1, of_b.1].map(|of| [of.passed, of.scored]));
-                let sides =
-                    [episode::detail(a.info(), &of_a.0), episode::detail(b.info(), &of_b.0)];
-                page.add(row, sides.into())?;
+                row["examples"] = json!(sides.each_ref().map(|side| side.example));
+                row["passes"] =
+                    json!(sides.each_ref().map(|side| [side.scores.passed, side.scores.scored]));
+                sides.iter().flat_map(|side| &side.episodes).for_each(|one| prompts.add(one));
+                let details = [a, b].into_iter().zip(&sides).map(|(run, side)| {
+                    side.episodes.iter().map(|one| episode::detail(run.info(), one)).collect()
+                });
+                page.add(row, details.collect())?;
             }
         }
         let settings = comparison.settings.iter().map(|(name, change)| {
@@ -69,9 +78,11 @@ pub fn write_comparison_html(
         let summary = json!({
             "kind": "comparison",
             "title": format!("{} vs {}", name(a), name(b)),
+            "sides": [format!("A: {}", name(a)), format!("B: {}", name(b))],
+            "own_prompts": prompts.own(),
             "identity": [
-                ["A", comparison.a.folder],
-                ["B", comparison.b.folder],
+                ["A", comparison.a.title()],
+                ["B", comparison.b.title()],
                 ["benchmark", a.info().benchmark],
                 ["protocol", a.info().scoring.as_ref().map(format::rules)],
             ],
@@ -88,25 +99,31 @@ pub fn write_comparison_html(
     Ok(comparison)
 }
 
-/// The task's first sample that ended as `wanted`, and the scores of all of them.
-fn example(
-    run: &RunFolder,
-    id: &TaskId,
-    wanted: Status,
-) -> Result<(EpisodeRecord, TaskScores), Error> {
-    let (mut shown, mut scores) = (run.episode(id, 0)?, TaskScores::default());
-    scores.add(&shown.outcome);
-    for sample in 1..run.samples() {
-        let episode = run.episode(id, sample)?;
-        scores.add(&episode.outcome);
-        if Status::of(&shown.outcome) != wanted {
-            shown = episode;
-        }
-    }
-    Ok((shown, scores))
+/// One run's samples of a task.
+struct Samples {
+    episodes: Vec<EpisodeRecord>,
+    scores: TaskScores,
+    /// The one that is shown first.
+    example: usize,
 }
 
+impl Samples {
+    /// The example is the first sample that ended as `wanted`.
+    fn of(run: &RunFolder, id: &TaskId, wanted: Status) -> Result<Self, Error> {
+        let episodes = (0..run.samples().max(1)).map(|sample| run.episode(id, sample));
+        let episodes = episodes.collect::<Result<Vec<_>, _>>()?;
+        let mut scores = TaskScores::default();
+        episodes.iter().for_each(|one| scores.add(&one.outcome));
+        let example = episodes.iter().position(|one| Status::of(&one.outcome) == wanted);
+        Ok(Self { episodes, scores, example: example.unwrap_or(0) })
+    }
+}
+
+/// A run's label, or else its folder's name.
 fn name(run: &RunFolder) -> String {
+    if let Some(label) = &run.info().label {
+        return label.clone();
+    }
     let path = run.path().canonicalize().unwrap_or_else(|_| run.path().to_owned());
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }

@@ -19,8 +19,19 @@ use crate::output::Sink;
 const STYLE: &str = include_str!("../../assets/page.css");
 const SCRIPT: &str = concat!(
     include_str!("../../assets/dom.js"),
+    include_str!("../../assets/store.js"),
+    include_str!("../../assets/address.js"),
+    include_str!("../../assets/theme.js"),
+    include_str!("../../assets/search.js"),
     include_str!("../../assets/overview.js"),
+    include_str!("../../assets/code.js"),
+    include_str!("../../assets/conversation.js"),
+    include_str!("../../assets/difference.js"),
+    include_str!("../../assets/grid.js"),
     include_str!("../../assets/episode.js"),
+    include_str!("../../assets/filters.js"),
+    include_str!("../../assets/listing.js"),
+    include_str!("../../assets/panel.js"),
     include_str!("../../assets/app.js"),
 );
 
@@ -46,7 +57,7 @@ impl Page {
         Ok(Self { rows: String::new(), part: String::new(), lines: 0, spool, parts: 0 })
     }
 
-    /// Adds a row to the table, and the episodes that it opens.
+    /// Adds a row to the table, and what it opens: its episode, or each side's samples.
     pub(super) fn add(&mut self, mut row: Value, episodes: Vec<Value>) -> Result<(), Error> {
         row["at"] = [self.parts, self.lines].into();
         if !self.rows.is_empty() {

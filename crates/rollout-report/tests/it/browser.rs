@@ -1,5 +1,8 @@
 //! The page in real Chromium.
 
+mod grids;
+mod navigation;
+
 use rollout_report::{write_comparison_html, write_html};
 use rollout_testkit::chromium::Browser;
 use rollout_testkit::quiz::{GOLD, dataset, play, question, run, say};
@@ -22,7 +25,8 @@ fn heavy_awkward_text_stays_text_in_the_browser() {
     browser.click(".rows a");
     for text in AWKWARD {
         browser.expect(".agent > .prose", &[text, text]);
-        browser.expect(".wrong .got span", &[text]);
+        let signed = text.replace('\u{1b}', "U+001B").replace('\u{2028}', "U+2028");
+        browser.expect(".wrong .got > span", &[&signed]);
         browser.eval("document.querySelectorAll('details').forEach((one) => (one.open = true))");
         browser.expect(".agent .folded .prose", &[text]);
         browser.assert_fits();
@@ -110,13 +114,18 @@ fn heavy_a_large_page_is_paged_and_its_compressed_conversations_are_searched() {
 fn heavy_flipped_tasks_stand_side_by_side() {
     let folder = tempdir().unwrap();
     let side = |name, plan| play(&folder.path().join(name), plan, |options| options);
-    let (a, b) = (side("a", "a1=PP a2=PF a3=PP a4=UU"), side("b", "a1=PF a2=UP a3=PP a4=PP"));
+    let a = side("base", "a1=PP a2=PF a3=PP a4=UU");
+    let b = play(&folder.path().join("b"), "a1=PF a2=UP a3=PP a4=PP", |run| run.label("<tuned>"));
     let page = folder.path().join("comparison.html");
     write_comparison_html(&a, &b, &page).unwrap();
     let mut browser = Browser::start(1366, 768);
     browser.open(&page, "");
+    let sides = ["A: base", "B: <tuned>"];
+    browser.expect("h1", &["base vs <tuned>"]);
+    browser.expect(".rows th.passes", &sides);
+    browser.expect(".figure:is(:nth-child(2), :nth-child(3)) h2", &sides);
     browser.expect(
-        ".rows td:is(.id, .state, .count)",
+        ".rows :is(td.id, td.state, td.passes > span)",
         &["a1", "▼ lost", "2/2", "1/2", "a2", "▲ gained", "1/2", "1/1"],
     );
     browser.click(".rows a");
@@ -124,10 +133,13 @@ fn heavy_flipped_tasks_stand_side_by_side() {
     let [top_a, top_b] = [0, 1]
         .map(|at| browser.eval(&format!("document.querySelectorAll('article')[{at}].offsetTop")));
     assert_eq!(top_a, top_b);
+    browser.expect(".side", &sides);
+    browser.expect(".samples [aria-current=true]", &["✓ #0 passed", "✗ #1 failed"]);
+    browser.click("article + article .samples a");
+    browser.expect(".agent .prose", &["right", "right"]);
     browser.press("j");
     browser.expect(".agent .prose", &["no idea", "right"]);
-    browser.resize(360, 740);
-    browser.assert_fits();
+    navigation::a_phone_has_a_header_for_each_column_only(&mut browser);
 
     // Pages with an empty table, and with no score at all.
     write_comparison_html(&a, &a, &page).unwrap();

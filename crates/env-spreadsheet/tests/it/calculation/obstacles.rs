@@ -35,6 +35,17 @@ async fn a_cell_that_is_certainly_wrong_settles_such_a_case() {
 }
 
 #[tokio::test]
+async fn the_cells_that_such_a_case_leaves_open_are_unknown_in_its_grid() {
+    let task = Task::new("A2:B2", "A2 1 \n B2 2");
+    for cells in ["A2 =PIVOT \n B2 3", "A1 {}=PIVOT \n B2 3"] {
+        let score = task.score_by(&SpreadsheetEvaluator::default(), with_pivot(cells)).await;
+        let entries = &score.unwrap().grids[0].entries;
+        let unknown: Vec<_> = entries.iter().map(|one| (one.column, one.is_unknown())).collect();
+        assert_eq!(unknown, [(2, false), (1, true)], "{cells}");
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs LibreOffice"]
 async fn libreoffice_is_asked_for_the_open_cells_alone() {
     let evaluator = SpreadsheetEvaluator::default();

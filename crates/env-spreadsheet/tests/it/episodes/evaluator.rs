@@ -104,8 +104,6 @@ async fn cells_that_were_never_calculated_are_unknown_and_not_wrong() {
     let settled = score(&without_engine(Protocol::Corrected), beside_a_mistake("=A1*2")).await;
     assert_eq!(standings(settled.unwrap()), [(2, true, false), (1, false, true)]);
     let builtin = SpreadsheetEvaluator::default();
-    let lacking = score(&builtin, beside_a_mistake("=_xlfn.STOCKHISTORY(A1)")).await;
-    assert_eq!(standings(lacking.unwrap()), [(2, true, false), (1, false, true)]);
     let calculated = score(&builtin, beside_a_mistake("=A1*3")).await;
     assert_eq!(standings(calculated.unwrap()), [(1, true, false), (2, true, false)]);
     let filled = score(&without_engine(Protocol::Skillopt), array).await;
