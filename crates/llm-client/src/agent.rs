@@ -3,7 +3,12 @@
 use async_trait::async_trait;
 use rollout_core::{Agent, Capability, Fault, Session, Settings, Stop};
 
-use crate::{Client, ErrorKind, Model, Request};
+use crate::{Client, ErrorKind, Model, ModelError, Request};
+
+const NO_TOKEN_IDS: &str = "token ids were asked for, and a reply came without all of them: the \
+    prompt's ids, its own, and a log-probability for each. They need vLLM or SGLang with no gateway \
+    in between (for an older vLLM, set `stream = false` in a profile), or a callable that returns \
+    them. The reply is kept, so the run goes on from it, with or without token ids";
 
 /// Drives any env's episodes by asking a [`Model`] for each turn.
 #[derive(Debug)]
@@ -21,7 +26,9 @@ impl<M: Model> ChatAgent<M> {
 #[async_trait]
 impl<M: Model> Agent for ChatAgent<M> {
     fn settings(&self) -> Settings {
-        self.model.settings().with("agent", "chat")
+        // It changes no answer, so a run whose server has no ids can go on without them.
+        let token_ids = self.model.gives_token_ids().then_some(true);
+        self.model.settings().with("agent", "chat").with_note("token_ids", token_ids)
     }
 
     fn supports(&self, capability: Capability) -> bool {
@@ -46,6 +53,11 @@ impl<M: Model> Agent for ChatAgent<M> {
                 }
             };
             match context.request(ask).await? {
+                // It is journalled first, since asking for it again would be a second chance.
+                Ok(turn) if turn.tokens.is_none() && self.model.gives_token_ids() => {
+                    session.submit(turn).await?;
+                    return Err(ModelError::new(ErrorKind::Configuration, NO_TOKEN_IDS).into());
+                }
                 // A turn cut off by the time limit is submitted too, so that its tokens count
                 // against the run's caps. The session then stops without acting on it.
                 Ok(turn) => session.submit(turn).await?,

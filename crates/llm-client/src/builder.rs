@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::api::{Api, Template};
 use crate::auth::Auth;
-use crate::client::{Inner, Route};
+use crate::client::{Fallback, Inner, Route};
 use crate::provider::{ModelId, Provider};
 use crate::transport::Transport;
 use crate::{Client, Profile, redact};
@@ -73,6 +73,13 @@ impl ClientBuilder {
         self
     }
 
+    /// Asks vLLM or SGLang for the token ids and log-probabilities of each turn, which
+    /// [`Turn::tokens`](rollout_core::Turn::tokens) then holds. Other providers are refused.
+    pub fn token_ids(mut self, wanted: bool) -> Self {
+        self.profile.token_ids = wanted;
+        self
+    }
+
     /// Sets how long a request may stay silent before it fails; 600 s by default.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.stall_timeout = timeout;
@@ -94,10 +101,20 @@ impl ClientBuilder {
         if profile.api_version.is_some() && id.provider != Provider::Azure {
             return Err(invalid("api_version is only for the azure providers"));
         }
+        let no_token_ids = |who: &str| {
+            let remedy = "use vLLM or SGLang, as openai/NAME with a base URL";
+            Error::option("token_ids", format!("{who} gives no token ids; {remedy}"))
+        };
+        if profile.token_ids && (id.provider, id.api) != (Provider::OpenAi, Api::Chat) {
+            return Err(no_token_ids(&format!("the provider {}", id.prefix)));
+        }
         let base = profile.base_url.clone().or_else(|| id.provider.default_base_url());
         let base = parse_url(
             &base.ok_or_else(|| invalid("Azure needs a base URL, or AZURE_OPENAI_ENDPOINT"))?,
         )?;
+        if profile.token_ids && Provider::OpenAi.owns(&base) {
+            return Err(no_token_ids("OpenAI's own service"));
+        }
         let auth = Auth::find(
             id.provider,
             &profile,
@@ -110,10 +127,16 @@ impl ClientBuilder {
         if id.provider == Provider::Anthropic {
             headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         }
-        let fallback = (id.api == Api::Chat).then(|| {
-            let (id, url) = id.on_responses(&url);
-            route(id, &profile.for_responses(), url)
-        });
+        let fallback = match profile.token_ids {
+            false => (id.api == Api::Chat).then(|| {
+                let (id, url) = id.on_responses(&url);
+                Fallback::Responses(route(id, &profile.for_responses(), url))
+            }),
+            true => (profile.stream != Some(false)).then(|| {
+                let plain = Profile { stream: Some(false), ..profile.clone() };
+                Fallback::Unstreamed(route(id.clone(), &plain, url.clone()))
+            }),
+        };
         let route = route(id, &profile, url);
         let Route { template, url, .. } = &route;
         let mut secrets = redact::url_secrets(url);
@@ -138,6 +161,7 @@ impl ClientBuilder {
             route,
             fallback,
             redirected,
+            token_ids: profile.token_ids,
             transport,
             auth,
             settings,

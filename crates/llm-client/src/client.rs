@@ -27,15 +27,22 @@ pub struct Client(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
     pub(crate) route: Route,
-    /// The Responses API of the same server, if `route` is Chat Completions.
-    pub(crate) fallback: Option<Route>,
+    pub(crate) fallback: Option<Fallback>,
     /// Whether the server has refused `route` in favour of `fallback`.
     pub(crate) redirected: AtomicBool,
+    pub(crate) token_ids: bool,
     pub(crate) transport: Transport,
     pub(crate) auth: Auth,
     pub(crate) settings: Settings,
     /// The secrets in the URL and the extra body.
     pub(crate) secrets: Vec<SecretString>,
+}
+
+/// What to try when the same server refuses a request for Chat Completions.
+pub(crate) enum Fallback {
+    Responses(Route),
+    /// For a request that asks for token ids.
+    Unstreamed(Route),
 }
 
 /// One API of a server.
@@ -72,30 +79,48 @@ impl Model for Client {
         capability == Capability::WebSearch && self.0.route.template.id.api != Api::Chat
     }
 
+    fn gives_token_ids(&self) -> bool {
+        self.0.token_ids
+    }
+
     async fn reply(&self, request: Request<'_>) -> Result<Turn, ModelError> {
         if request.conversation.opening.web_search && !self.supports(Capability::WebSearch) {
             let problem =
                 format!("the provider {} has no web search tool", self.0.route.template.id.prefix);
             return Err(ModelError::new(ErrorKind::Configuration, problem));
         }
-        let Inner { route, fallback, redirected, .. } = &*self.0;
-        let Some(fallback) = fallback else { return self.0.reply(route, request).await };
-        // Only the server knows which models need the Responses API, and a rejected request is
-        // free. So Chat Completions is used until the server rejects it.
-        if redirected.load(Relaxed) {
-            return self.0.reply(fallback, request).await;
+        match &self.0.fallback {
+            None => self.0.reply(&self.0.route, request).await,
+            Some(Fallback::Responses(route) | Fallback::Unstreamed(route))
+                if self.0.redirected.load(Relaxed) =>
+            {
+                self.0.reply(route, request).await
+            }
+            Some(Fallback::Responses(route)) => self.0.chat_or_responses(route, request).await,
+            Some(Fallback::Unstreamed(route)) => self.0.streamed_or_plain(route, request).await,
         }
-        let refusal = match self.0.reply(route, request).await {
+    }
+}
+
+impl Inner {
+    /// Only the server knows which models need the Responses API, and a rejected request is free.
+    /// So Chat Completions is used until the server rejects it.
+    async fn chat_or_responses(
+        &self,
+        responses: &Route,
+        request: Request<'_>,
+    ) -> Result<Turn, ModelError> {
+        let refusal = match self.reply(&self.route, request).await {
             Err(error) if error.recovery == Some(Recovery::UseResponses) => error,
             reply => return reply,
         };
-        match self.0.reply(fallback, request).await {
+        match self.reply(responses, request).await {
             Err(mut error) if error.kind() == ErrorKind::Access => {
                 error.message += &format!("; it was tried because of {refusal}");
                 Err(error)
             }
             reply => {
-                if !redirected.swap(true, Relaxed) {
+                if !self.redirected.swap(true, Relaxed) {
                     let seed = if request.seed.is_some() { ", which takes no seed" } else { "" };
                     tracing::warn!("using the Responses API{seed}, because of {refusal}");
                 }
@@ -103,9 +128,32 @@ impl Model for Client {
             }
         }
     }
-}
 
-impl Inner {
+    /// vLLM streams token ids, and SGLang refuses to. A plain reply that succeeds where a stream
+    /// was refused shows which server this is, whatever the words of the refusal.
+    async fn streamed_or_plain(
+        &self,
+        plain: &Route,
+        request: Request<'_>,
+    ) -> Result<Turn, ModelError> {
+        let refusal = match self.reply(&self.route, request).await {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Configuration) =>
+            {
+                error
+            }
+            reply => return reply,
+        };
+        let turn = self.reply(plain, request).await?;
+        if !self.redirected.swap(true, Relaxed) {
+            tracing::warn!(
+                "replies are not streamed, so the stall timeout bounds each whole reply, because \
+                 of {refusal}"
+            );
+        }
+        Ok(turn)
+    }
+
     /// The next turn, or an error that holds no secret.
     async fn reply(&self, route: &Route, request: Request<'_>) -> Result<Turn, ModelError> {
         let mut used = Vec::new();

@@ -40,6 +40,12 @@ pub trait Model: Send + Sync + 'static {
         false
     }
 
+    /// Whether it was set up to fill [`Turn::tokens`]. The chat agent then stops the run at the
+    /// first reply without them. A model that wraps another must forward this.
+    fn gives_token_ids(&self) -> bool {
+        false
+    }
+
     /// Makes one try at the next turn. Retries are the caller's business.
     async fn reply(&self, request: Request<'_>) -> Result<Turn, ModelError>;
 }
@@ -75,6 +81,10 @@ macro_rules! forward_model {
 
             fn supports(&self, capability: Capability) -> bool {
                 (**self).supports(capability)
+            }
+
+            fn gives_token_ids(&self) -> bool {
+                (**self).gives_token_ids()
             }
 
             async fn reply(&self, request: Request<'_>) -> Result<Turn, ModelError> {

@@ -49,6 +49,8 @@ pub struct Profile {
     pub max_tokens_field: Option<MaxTokensField>,
     /// Whether replies are streamed, as they are by default.
     pub stream: Option<bool>,
+    /// Whether each turn must have its token ids, which only vLLM and SGLang give.
+    pub token_ids: bool,
     /// Whether Anthropic is asked to cache prompts, as it is by default.
     pub prompt_cache: Option<bool>,
     /// Fields to lay over the definition of the provider's web search tool.

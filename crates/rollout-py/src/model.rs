@@ -2,13 +2,14 @@
 
 use llm_client::{Model, ModelError, Request};
 use rollout_core::{Settings, Turn, async_trait};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::host::Host;
 
 /// The package calls it for each event of its `topic`.
 pub(crate) struct Callable {
     settings: Settings,
+    token_ids: bool,
     topic: &'static str,
     host: Host,
 }
@@ -16,14 +17,15 @@ pub(crate) struct Callable {
 impl Callable {
     pub(crate) fn new(
         name: &str,
-        max_output_tokens: Option<Value>,
+        options: &Map<String, Value>,
         topic: &'static str,
         host: Host,
     ) -> Self {
         let settings = Settings::new()
             .with("model", format!("python/{name}"))
-            .with("max_output_tokens", max_output_tokens);
-        Self { settings, topic, host }
+            .with("max_output_tokens", options.get("max_output_tokens").cloned());
+        let token_ids = options.get("token_ids").is_some_and(|wanted| wanted == true);
+        Self { settings, token_ids, topic, host }
     }
 }
 
@@ -31,6 +33,10 @@ impl Callable {
 impl Model for Callable {
     fn settings(&self) -> Settings {
         self.settings.clone()
+    }
+
+    fn gives_token_ids(&self) -> bool {
+        self.token_ids
     }
 
     async fn reply(&self, request: Request<'_>) -> Result<Turn, ModelError> {

@@ -59,8 +59,7 @@ impl Call {
 
     /// The callable's requests reach Python as events of this `topic`.
     pub(crate) fn callable(&self, topic: &'static str, host: &Host) -> Option<Callable> {
-        let max_output_tokens = self.options.get("max_output_tokens").cloned();
-        Some(Callable::new(self.model_name.as_ref()?, max_output_tokens, topic, host.clone()))
+        Some(Callable::new(self.model_name.as_ref()?, &self.options, topic, host.clone()))
     }
 
     pub(crate) fn config(&self, topic: &'static str, host: &Host) -> Config {

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import traceback
+from array import array
 from pathlib import Path
 from typing import Any
 
@@ -176,3 +178,33 @@ def test_its_name_is_the_runs_identity(
     assert "same name" not in caplog.text
     run(office, out / "plain", researcher)
     assert "same name" in caplog.text
+
+
+@pytest.mark.parametrize("as_completion", [False, True])
+def test_its_token_ids_are_kept(office: Office, out: Path, as_completion: bool) -> None:
+    def model(messages: list[Message]) -> rollout.Reply:
+        message = {"content": "<answer>100</answer>"}
+        if not as_completion:
+            ids = {"prompt_token_ids": (1, 2), "token_ids": array("q", [3])}
+            return {**message, **ids, "logprobs": array("d", [-0.1])}
+        choice = {
+            "message": message,
+            "token_ids": [3],
+            "logprobs": {"content": [{"logprob": -0.1}]},
+        }
+        return {"choices": [choice], "prompt_token_ids": [1, 2]}
+
+    assert run(office, out, model, limit=1, token_ids=True).summary.hard == 1
+    kept = {"prompt_ids": [1, 2], "ids": [3], "logprobs": [-0.1]}
+    assert json.dumps(kept, separators=(",", ":")) in (out / "journal.jsonl").read_text()
+
+
+def test_a_reply_without_token_ids_stops_the_run_and_is_kept(office: Office, out: Path) -> None:
+    replies = ["<answer>100</answer>"]
+
+    def model(messages: list[Message]) -> str:
+        return replies.pop()
+
+    with pytest.raises(rollout.RunStoppedError, match="token ids were asked for"):
+        run(office, out, model, limit=1, token_ids=True)
+    assert run(office, out, model, limit=1).summary.hard == 1

@@ -27,12 +27,14 @@ mod render;
 mod reply;
 mod request;
 mod server;
+mod token_ids;
 
 use std::path::PathBuf;
 
 pub use self::reply::Reply;
 pub use self::request::Request;
 pub use self::server::{ClosedPort, Server};
+pub use self::token_ids::{Engine, TokenIds};
 
 /// The folder of real test data, from `ROLLOUT_TEST_DATA`.
 ///

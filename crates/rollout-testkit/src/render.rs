@@ -55,14 +55,18 @@ fn chat(said: &Said, calls: &[Call], streamed: bool) -> Body {
             message["tool_calls"] =
                 calls.iter().enumerate().map(|(n, each)| call(n, each, each.arguments)).collect();
         }
-        return plain(&json!({
+        let mut completion = json!({
             "id": "scripted",
             "object": "chat.completion",
             "created": 0,
             "model": "scripted",
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": usage,
-        }));
+        });
+        if let Some((engine, ids)) = &said.ids {
+            ids.add_to_completion(*engine, &mut completion);
+        }
+        return plain(&completion);
     }
     let mut deltas = Vec::from(halves(&said.text).map(|half| json!({"content": half})));
     for (n, each) in calls.iter().enumerate() {
@@ -73,6 +77,9 @@ fn chat(said: &Said, calls: &[Call], streamed: bool) -> Body {
     let mut chunks: Vec<_> =
         deltas.iter().map(|delta| json!({"choices": [{"index": 0, "delta": delta}]})).collect();
     chunks.push(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}));
+    if let Some((_, ids)) = &said.ids {
+        ids.add_to_chunks(&mut chunks);
+    }
     chunks.extend(usage.map(|usage| json!({"choices": [], "usage": usage})));
     let data = chunks.iter().map(Value::to_string).chain(["[DONE]".to_owned()]);
     Body::Events(data.map(|data| format!("data: {data}\n\n").into_bytes()).collect())

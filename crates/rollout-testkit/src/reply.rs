@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::{Engine, TokenIds};
+
 /// What the server is to do with a request.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -33,6 +35,7 @@ pub(crate) struct Said {
     pub(crate) usage: Option<(u64, u64)>,
     pub(crate) truncated: bool,
     pub(crate) plain: bool,
+    pub(crate) ids: Option<(Engine, TokenIds)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +157,7 @@ impl Reply {
         Self { ending: Ending::Stall, ..self }
     }
 
-    fn said(mut self, change: impl FnOnce(&mut Said)) -> Self {
+    pub(crate) fn said(mut self, change: impl FnOnce(&mut Said)) -> Self {
         let Body::Said(said) = &mut self.body else {
             panic!("only for `Reply::text` and `Reply::tool_call`")
         };

@@ -13,4 +13,5 @@ mod profiles;
 mod responses;
 mod runs;
 mod support;
+mod token_ids;
 mod wire;

@@ -95,7 +95,8 @@ fn no_mode_exports_gold_or_the_verification_entry() {
         let mut texts: Vec<_> =
             files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
         assert_eq!(texts.len(), TASKS);
-        texts.push(dir.read("sft.jsonl"));
+        export("--format hf --out hf.jsonl").says("2 episodes exported");
+        texts.extend(["sft.jsonl", "hf.jsonl"].map(|name| dir.read(name)));
         assert!(dir.read(&format!("{mode}/results.jsonl")).contains(&GOLD.to_string()), "{mode}");
         for secret in [&GOLD.to_string(), "POST-EXECUTION"] {
             assert!(texts.iter().all(|text| !text.contains(secret)), "{mode} exports {secret}");
@@ -109,7 +110,7 @@ fn no_mode_exports_gold_or_the_verification_entry() {
         }
         export("--format sft --out sft.jsonl --passing-only").says("1 episode exported");
     }
-    dir.rollout("export single --format csv --out x").exits(2);
+    dir.rollout("export single --format csv --out x").exits(2).says("sft, hf, rl, atif");
 }
 
 #[test]
@@ -130,7 +131,7 @@ fn a_judged_release_is_reported_but_never_exported() {
     for folder in ["judged", "again"] {
         let summary = dir.rollout(&format!("report {folder}")).exits(0).stdout;
         assert!(summary.contains("! training prohibited"), "{summary}");
-        for format in ["sft", "atif"] {
+        for format in ["sft", "hf", "rl", "atif"] {
             let export = format!("export {folder} --format {format} --out export");
             dir.rollout(&export).exits(1).says("training_prohibited");
             assert!(!dir.path("export").exists());

@@ -28,5 +28,6 @@ mod skills;
 mod spreadsheet;
 mod spreadsheet2;
 mod support;
+mod token_ids;
 mod workbook_tables;
 mod working_time;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::journal::{Event, History};
+use crate::journal::{Event, History, PromptDelta};
 use crate::scheduler::{HangLimit, Recorder};
 use crate::{Context, Conversation, Episode, Fault, Opening, Step, Stop, Turn, Usage, Workspace};
 
@@ -59,6 +59,18 @@ impl State {
 
     fn worked_ms(&self) -> u64 {
         self.context.clock.worked().as_millis() as u64
+    }
+
+    /// The journal's record of the next turn.
+    fn event_of(&self, mut turn: Turn) -> Event {
+        let mut earlier = self.conversation.exchanges.iter().rev();
+        let prompt = turn.tokens.as_mut().and_then(|tokens| {
+            let base = earlier.find_map(|exchange| exchange.turn.tokens.as_ref())?;
+            Some(Box::new(PromptDelta::new(&std::mem::take(&mut tokens.prompt_ids), base)))
+        });
+        let estimate = turn.usage.is_none().then(|| estimate(&self.conversation, &turn));
+        let (n, worked_ms) = (self.turns(), self.worked_ms());
+        Event::Turn { n, turn: Box::new(turn), worked_ms, estimate, prompt }
     }
 
     /// Adds an answered turn, and ends the episode if a limit is reached. Such a stop is not
@@ -162,13 +174,7 @@ impl<'a> Session<'a> {
         let turn = turn.sanitized();
         let state = &*self.state;
         if let Some(recorder) = &state.recorder {
-            let event = Event::Turn {
-                n: state.turns(),
-                estimate: turn.usage.is_none().then(|| estimate(&state.conversation, &turn)),
-                turn: Box::new(turn.clone()),
-                worked_ms: state.worked_ms(),
-            };
-            state.context.wait(recorder.write(event)).await?;
+            state.context.wait(recorder.write(state.event_of(turn.clone()))).await?;
         }
         Ok(turn)
     }

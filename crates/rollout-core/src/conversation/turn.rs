@@ -85,6 +85,7 @@ impl Turn {
             && self.tool_calls.is_empty()
             && self.actions.is_empty()
             && self.usage.is_none_or(|usage| usage.output_tokens == 0)
+            && self.tokens.as_ref().is_none_or(|tokens| tokens.ids.is_empty())
     }
 
     /// Drops the tool calls of a reply that was cut short, and values that would not survive being

@@ -61,6 +61,8 @@ pub struct EpisodeRecord {
     pub task: TaskInfo,
     /// What the agent saw and said, and nothing else.
     pub conversation: Conversation,
+    /// Whether a damaged journal has cost the conversation some of its turns.
+    pub has_lost_turns: bool,
     /// Why it ended, once it has an output.
     pub stop: Option<Stop>,
     /// What it yielded.
@@ -87,7 +89,7 @@ impl EpisodeRecord {
         let earlier =
             earlier.into_iter().map(|one| Self::new(run, task.clone(), sample, one)).collect();
         let (attempts, working_time) = (history.attempts(), history.worked());
-        let judge_usage = history.judge_usage();
+        let (judge_usage, has_lost_turns) = (history.judge_usage(), history.has_lost_turns());
         let conversation = history.take_conversation();
         let (outcome, last_columns) = match (history.score, history.failure) {
             (Some(mut score), _) => {
@@ -107,6 +109,7 @@ impl EpisodeRecord {
             id: EpisodeId { task: task.id.clone(), sample },
             task,
             conversation,
+            has_lost_turns,
             stop: history.output.as_ref().map(|output| output.stop),
             output: history.output.map(|stored| RecordedOutput { stored, run: run.to_owned() }),
             outcome,

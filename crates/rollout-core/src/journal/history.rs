@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Event, Failure, JudgeReply, StoredOutput};
-use crate::{Conversation, Opening, Score, Stage, Step, Stop, Turn, Usage};
+use super::{Event, Failure, JudgeReply, PromptDelta, StoredOutput};
+use crate::{Conversation, Opening, Score, Stage, Step, Stop, Tokens, Turn, Usage};
 
 /// The latest attempt at an episode, with the ones that it replaced.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,8 @@ pub(crate) struct History {
     pub(crate) opening: Option<Opening>,
     /// The turns by their number, since a repaired journal may lack some.
     pub(crate) turns: BTreeMap<u32, RecordedTurn>,
+    /// The first turn of which only the answer is left. No gap shows the loss of a last turn.
+    lost_turn: Option<u32>,
     pub(crate) stop: Option<Stop>,
     pub(crate) provider_error: Option<String>,
     pub(crate) output: Option<StoredOutput>,
@@ -51,12 +53,17 @@ impl History {
         }
         match event {
             Event::Opened(opening) => {
-                (self.opening, self.turns, self.stop) = (Some(opening), BTreeMap::new(), None)
+                (self.opening, self.turns, self.stop) = (Some(opening), BTreeMap::new(), None);
+                self.lost_turn = None;
             }
-            Event::Turn { n, turn, worked_ms, .. } => {
+            Event::Turn { n, mut turn, worked_ms, prompt, .. } => {
                 self.usage += turn.usage.unwrap_or_else(Usage::unreported);
                 self.provider_error = None;
                 self.turns.retain(|&earlier, _| earlier < n);
+                self.lost_turn.take_if(|lost| *lost >= n);
+                if let Some(prompt) = prompt {
+                    turn.tokens = turn.tokens.and_then(|tokens| self.restore(tokens, &prompt));
+                }
                 let worked = Duration::from_millis(worked_ms);
                 self.turns.insert(n, RecordedTurn { turn: *turn, step: None, worked });
             }
@@ -64,6 +71,8 @@ impl History {
                 if let Some(recorded) = self.turns.get_mut(&n) {
                     (recorded.step, recorded.worked) =
                         (Some(step), Duration::from_millis(worked_ms));
+                } else {
+                    self.lost_turn.get_or_insert(n);
                 }
             }
             Event::Stopped(stop) => (self.stop, self.provider_error) = (Some(stop), None),
@@ -76,6 +85,12 @@ impl History {
         }
     }
 
+    /// Gives a new turn's tokens their prompt back; `None` if damage has taken its base.
+    fn restore(&self, tokens: Tokens, prompt: &PromptDelta) -> Option<Tokens> {
+        let base = self.turns.values().rev().find_map(|earlier| earlier.turn.tokens.as_ref())?;
+        Some(Tokens { prompt_ids: prompt.apply(base)?, ..tokens })
+    }
+
     pub(crate) fn attempts(&self) -> u32 {
         let begun = self.opening.is_some() || self.output.is_some() || self.failure.is_some();
         self.earlier_attempts + u32::from(begun)
@@ -83,7 +98,11 @@ impl History {
 
     /// Whether it has a conversation, and damage has taken none of its turns.
     pub(crate) fn is_unbroken(&self) -> bool {
-        self.opening.is_some() && self.turns.keys().zip(0..).all(|(&n, at)| n == at)
+        self.opening.is_some() && !self.has_lost_turns()
+    }
+
+    pub(crate) fn has_lost_turns(&self) -> bool {
+        self.lost_turn.is_some() || self.turns.keys().zip(0..).any(|(&n, at)| n != at)
     }
 
     /// The tokens of the judge's replies; `None` if there are none.

@@ -5,6 +5,7 @@ mod history;
 mod index;
 mod info;
 mod line;
+mod prompt;
 mod record;
 mod salvage;
 mod scan;
@@ -14,6 +15,7 @@ pub(crate) use self::history::History;
 pub(crate) use self::index::{EpisodeState, Index, MAX_SAMPLES};
 pub(crate) use self::info::FORMAT;
 pub use self::info::{RunInfo, TaskInfo};
+pub(crate) use self::prompt::PromptDelta;
 pub(crate) use self::record::{
     Effect, Event, Failure, JudgeReply, Plan, Record, StoredFile, StoredOutput,
 };

@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Index;
 use super::dead_end::DeadEnd;
+use super::{Index, PromptDelta};
 use crate::{
     Columns, Digest, Fault, FaultKind, Opening, RunInfo, Score, Scoring, Stage, Step, Stop, TaskId,
     TaskInfo, Timestamp, Turn, Usage,
@@ -55,6 +55,9 @@ pub(crate) enum Event {
         /// An estimate of the usage, which counts against the caps when the turn reports none.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         estimate: Option<Usage>,
+        /// Stands for the turn's `prompt_ids`. Its base is the latest earlier turn with tokens.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prompt: Option<Box<PromptDelta>>,
     },
     Step {
         n: u32,

@@ -17,5 +17,6 @@ mod running;
 mod set_up;
 mod splitting;
 mod stats;
+mod tokens;
 mod tools;
 mod wording;

@@ -37,10 +37,16 @@ impl Model for RemoteModel {
         self.local.supports(capability)
     }
 
+    fn gives_token_ids(&self) -> bool {
+        self.local.gives_token_ids()
+    }
+
     async fn reply(&self, request: Request<'_>) -> Result<Turn, ModelError> {
         let Request { conversation, seed, time_left, .. } = request;
         let key = Digest::of_bytes(&conversation.opening.user);
-        let (identity, conversation) = (self.identity, conversation.clone());
+        let (identity, mut conversation) = (self.identity, conversation.clone());
+        // No request is made from them, and they grow with the square of the turns.
+        conversation.exchanges.iter_mut().for_each(|exchange| exchange.turn.tokens = None);
         let message = to_value(&Message::Reply { identity, conversation, seed, time_left });
         from_value(self.cluster.ask_model(key, message).await?)
     }

@@ -36,6 +36,8 @@ pub(crate) struct AgentOptions {
     reasoning_effort: Option<String>,
     /// The most tokens in one reply [default: 16384]
     max_output_tokens: Option<NonZeroU32>,
+    /// Keep each turn's token ids and log-probabilities, for the rl export; needs vLLM or SGLang
+    token_ids: Option<bool>,
     /// How long a request may stay silent before it is retried [default: 600]
     pub(super) stall_timeout: Option<Seconds>,
     /// Who drives the episodes: chat (the model itself, through its API), or codex or claude
@@ -95,6 +97,9 @@ impl AgentOptions {
             return Err(Error::option(name, "it needs the agent codex or claude"));
         }
         let mut model = self.model(profile, config)?;
+        if self.token_ids == Some(true) && !model.gives_token_ids() {
+            return Err(Error::option("token_ids", "the model that was given has no token ids"));
+        }
         if let Some(cluster) = config.cluster.clone() {
             model = Arc::new(RemoteModel::new(model, cluster));
         }
@@ -122,6 +127,7 @@ impl AgentOptions {
         profile.reasoning_effort = reasoning_effort.or(profile.reasoning_effort);
         profile.max_output_tokens =
             self.max_output_tokens.map(u32::from).or(profile.max_output_tokens);
+        profile.token_ids = self.token_ids.unwrap_or(profile.token_ids);
         Ok(profile)
     }
 
@@ -131,6 +137,10 @@ impl AgentOptions {
         profile: Profile,
         config: &Config,
     ) -> Result<CommandAgentBuilder, Error> {
+        if profile.token_ids {
+            let problem = format!("{program} gives no token ids; use the agent chat");
+            return Err(Error::option("token_ids", problem));
+        }
         let unusable = [
             ("a callable", config.model.is_some()),
             ("a cluster", config.cluster.is_some()),

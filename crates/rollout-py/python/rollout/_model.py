@@ -6,6 +6,7 @@ import contextlib
 import functools
 import inspect
 import json
+import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any, Protocol, Union
 
@@ -30,6 +31,8 @@ it names them."""
 
 _API_OPTIONS = ("base_url", "temperature", "reasoning_effort", "stall_timeout")
 _ARGUMENTS = ("messages", "tools", "seed", "max_output_tokens")
+_TOKEN_KEYS = ("prompt_token_ids", "token_ids", "logprobs")
+_BESIDE_MESSAGE = ("usage", "finish_reason", *_TOKEN_KEYS)
 # A part of the content with none of these, such as Anthropic's tool call, would be dropped.
 _PART_KEYS = {"text", "thinking", "refusal", "data"}
 
@@ -49,14 +52,25 @@ def as_completion(reply: object) -> Mapping[str, Any]:
             _refuse_error(choices[0])
             _check(choices[0].get("message"), given)
             return dict(reply)
-        message = {key: reply[key] for key in reply if key not in ("usage", "finish_reason")}
+        message = {key: reply[key] for key in reply if key not in _BESIDE_MESSAGE}
         _check(message, given)
         choice = {"message": message, "finish_reason": reply.get("finish_reason")}
+        choice.update(_tokens(reply))
         return {"choices": [choice], "usage": reply.get("usage")}
     if inspect.iscoroutine(reply):
         reply.close()
         raise TypeError("the reply is a coroutine: await it first")
     raise _no_reply(given)
+
+
+def _tokens(reply: Mapping[str, Any]) -> dict[str, Any]:
+    """A message's ids and log-probabilities, which may be arrays or tensors, as a choice's."""
+    given = {key: reply[key] for key in _TOKEN_KEYS if key in reply}
+    tokens = {key: x.tolist() if hasattr(x, "tolist") else x for key, x in given.items()}
+    if isinstance(logprobs := tokens.get("logprobs"), (list, tuple)):
+        finite = (x if isinstance(x, (int, float)) and math.isfinite(x) else None for x in logprobs)
+        tokens["logprobs"] = {"content": [{"logprob": logprob} for logprob in finite]}
+    return tokens
 
 
 def _check(message: object, given: object) -> None:

@@ -99,6 +99,7 @@ class RunOptions(ModelOptions, total=False):
     """Who answers, and the limits of a run."""
 
     model: str | ModelCallable | None
+    token_ids: bool | None
     agent: Literal["chat", "codex", "claude"] | None
     agent_program: StrPath | None
     agent_timeout: float | None

@@ -1,30 +1,25 @@
 //! Conversations as training data.
 //!
-//! The formats are built from the conversation and the two scores alone. A failure reason, a
-//! metric, a row's keys and the verification entry can all show gold, so none is read here.
+//! The formats are built from the conversation and the score's numbers alone. A failure reason, a
+//! row's keys and the verification entry can all show gold, so none is read here.
 
 mod atif;
+mod format;
+mod hf;
+mod rl;
 mod sft;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::{fmt, fs};
 
-use rollout_core::{Action, EpisodeRecord, RunFolder, Tool, ToolCall, layout};
+use rollout_core::{Action, Conversation, EpisodeRecord, RunFolder, Tool, ToolCall, layout};
 use serde_json::{Map, Value, json};
 
+pub use self::format::ExportFormat;
+use crate::Error;
 use crate::format::{counted, number};
-use crate::{Error, output};
-
-/// The form of an [`Export`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ExportFormat {
-    /// One file, with a `{"messages", "tools"}` line in OpenAI's chat form for each episode.
-    Sft,
-    /// A folder, with a file in Harbor's trajectory format (ATIF 1.8) for each episode.
-    Atif,
-}
+use crate::output::{self, Sink};
 
 /// Writes a run's finished conversations as training data.
 #[derive(Clone, Copy, Debug)]
@@ -44,8 +39,14 @@ pub struct Exported {
     pub unfinished: u64,
     /// Those that did not pass, if only passing ones were asked for.
     pub not_passing: u64,
-    /// Those left out of `sft` because they showed an image, which a run folder does not keep.
+    /// Those that showed an image, which a run folder does not keep. `atif` has them.
     pub with_images: u64,
+    /// Those that lost a turn to a damaged journal. `atif` has them.
+    pub damaged: u64,
+    /// Those left out of `rl` because they have no score.
+    pub unscored: u64,
+    /// Those left out of `rl` because a turn has no token ids.
+    pub without_tokens: u64,
 }
 
 impl Export {
@@ -71,8 +72,27 @@ impl Export {
             ExportFormat::Sft => output::replace(out.as_ref(), |sink| {
                 self.each(run, |episode| sink.json_line(&sft::line(&episode.conversation)))
             }),
+            ExportFormat::Hf => output::replace(out.as_ref(), |sink| {
+                self.each(run, |episode| sink.json_line(&hf::line(&episode.conversation)))
+            }),
+            ExportFormat::Rl => output::replace(out.as_ref(), |sink| self.write_tokens(run, sink)),
             ExportFormat::Atif => self.write_trajectories(run, out.as_ref()),
         }
+    }
+
+    fn write_tokens(self, run: &RunFolder, sink: &mut Sink<'_>) -> Result<Exported, Error> {
+        let exported = self.each(run, |episode| {
+            let scored = rl::tokens(&episode.conversation).zip(episode.outcome.score());
+            let Some((turns, score)) = scored else { return Ok(()) };
+            let mut lines = rl::lines(&episode.id, turns, score, f64::from(score.hard));
+            lines.try_for_each(|line| sink.json_line(&line))
+        })?;
+        if exported.written == 0 && exported.without_tokens > 0 {
+            let problem = "has no episode with token ids, which the rl format needs; make the run \
+                           with --token-ids, or export it as hf";
+            return Err(Error::input(run.path(), problem));
+        }
+        Ok(exported)
     }
 
     fn write_trajectories(self, run: &RunFolder, out: &Path) -> Result<Exported, Error> {
@@ -119,18 +139,27 @@ impl Export {
         run: &RunFolder,
         mut write: impl FnMut(&EpisodeRecord) -> Result<(), Error>,
     ) -> Result<Exported, Error> {
-        let (mut counts, for_sft) = (Exported::default(), self.format == ExportFormat::Sft);
+        use ExportFormat::{Atif, Rl};
+
+        let mut counts = Exported::default();
+        // A trajectory is a record of what happened. The other formats must be fit to train on.
+        let is_record = self.format == Atif;
         for episode in run.episodes() {
             let episode = episode?;
-            let (opening, silent) =
-                (&episode.conversation.opening, episode.conversation.exchanges.is_empty());
-            if episode.stop.is_none() || (silent && (for_sft || opening.user.is_empty())) {
+            let (conversation, score) = (&episode.conversation, episode.outcome.score());
+            let (opening, silent) = (&conversation.opening, conversation.exchanges.is_empty());
+            if episode.stop.is_none() || (silent && (!is_record || opening.user.is_empty())) {
                 counts.unfinished += 1;
-            } else if self.passing_only && !episode.outcome.score().is_some_and(|score| score.hard)
-            {
+            } else if self.passing_only && !score.is_some_and(|score| score.hard) {
                 counts.not_passing += 1;
-            } else if for_sft && !opening.images.is_empty() {
+            } else if !is_record && !opening.images.is_empty() {
                 counts.with_images += 1;
+            } else if !is_record && episode.has_lost_turns {
+                counts.damaged += 1;
+            } else if self.format == Rl && score.is_none() {
+                counts.unscored += 1;
+            } else if self.format == Rl && rl::tokens(conversation).is_none() {
+                counts.without_tokens += 1;
             } else {
                 write(&episode)?;
                 counts.written += 1;
@@ -147,6 +176,9 @@ impl fmt::Display for Exported {
             (self.not_passing, "that did not pass"),
             (self.unfinished, "with no finished conversation"),
             (self.with_images, "with images, which a run does not keep"),
+            (self.damaged, "with turns lost to damage"),
+            (self.unscored, "with no score"),
+            (self.without_tokens, "without token ids"),
         ];
         for (count, why) in left_out.into_iter().filter(|&(count, _)| count > 0) {
             write!(f, "; left out {} {why}", number(count))?;
@@ -170,6 +202,17 @@ fn json_files(folder: &Path) -> std::io::Result<HashSet<String>> {
     let mut names = names.collect::<std::io::Result<HashSet<_>>>()?;
     names.retain(|name| name.ends_with(".json"));
     Ok(names)
+}
+
+/// The tools that were offered, and one for each kind of action that the agent took by itself.
+fn definitions(conversation: &Conversation) -> Vec<Value> {
+    let mut tools = conversation.opening.tools.clone();
+    for action in conversation.exchanges.iter().flat_map(|exchange| &exchange.turn.actions) {
+        if tools.iter().all(|tool| tool.name != action.name) {
+            tools.push(Tool::new(&action.name, "", json!({"type": "object", "properties": {}})));
+        }
+    }
+    tools.iter().map(definition).collect()
 }
 
 fn definition(tool: &Tool) -> Value {

@@ -1,13 +1,12 @@
 //! A conversation in OpenAI's chat form.
 
-use rollout_core::{Conversation, Tool, ToolCall};
+use rollout_core::{Conversation, ToolCall};
 use serde_json::{Value, json};
 
-use super::{as_call, definition};
+use super::{as_call, definitions};
 
 pub(super) fn line(conversation: &Conversation) -> Value {
     let (opening, exchanges) = (&conversation.opening, &conversation.exchanges);
-    let mut tools = opening.tools.clone();
     let mut messages = Vec::new();
     if !opening.system.is_empty() {
         messages.push(json!({"role": "system", "content": opening.system}));
@@ -16,10 +15,6 @@ pub(super) fn line(conversation: &Conversation) -> Value {
     for (number, exchange) in (1..).zip(exchanges) {
         let turn = &exchange.turn;
         for (at, action) in turn.actions.iter().enumerate() {
-            if tools.iter().all(|tool| tool.name != action.name) {
-                let any_object = json!({"type": "object", "properties": {}});
-                tools.push(Tool::new(&action.name, "", any_object));
-            }
             let call = as_call(action, number, at);
             messages.push(assistant("", std::slice::from_ref(&call)));
             messages.push(result(&call.id, &action.output));
@@ -33,7 +28,7 @@ pub(super) fn line(conversation: &Conversation) -> Value {
             });
         }
     }
-    json!({"messages": messages, "tools": tools.iter().map(definition).collect::<Vec<_>>()})
+    json!({"messages": messages, "tools": definitions(conversation)})
 }
 
 fn assistant(text: &str, calls: &[ToolCall]) -> Value {

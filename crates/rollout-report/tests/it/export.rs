@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use rollout_core::{Action, Grading, Prices, RunFolder, ToolCall, Turn};
-use rollout_report::ExportFormat::{Atif, Sft};
+use rollout_core::{Action, Grading, Prices, RunFolder, Tokens, ToolCall, Turn};
+use rollout_report::ExportFormat::{Atif, Hf, Rl, Sft};
 use rollout_report::{Error, Export};
 use rollout_testkit::quiz::{GOLD, Quiz, block_on, dataset, play, question, run, say};
 use serde_json::{Value, json};
@@ -83,6 +83,80 @@ fn sft_holds_what_the_agent_saw_and_said() {
 }
 
 #[test]
+fn hf_gives_each_call_a_message_and_its_result() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("hf.jsonl");
+    let exported = Export::new(Hf).write(&varied_run(folder.path()), &path).unwrap();
+    assert_eq!((exported.written, exported.unfinished, exported.with_images), (3, 1, 1));
+
+    let lines = lines(&path);
+    let call = |id, arguments| json!([{"id": id, "type": "function", "function": {"name": "echo", "arguments": arguments}}]);
+    let messages = json!([
+        {"role": "system", "content": "Answer briefly."},
+        {"role": "user", "content": "tools"},
+        {"role": "assistant", "content": "", "reasoning_content": "Let me see.", "tool_calls": call("c00000001", json!({"n": 1}))},
+        {"role": "tool", "name": "echo", "tool_call_id": "c00000001", "content": r#"echo {"n": 1}"#},
+        {"role": "assistant", "content": "", "tool_calls": call("c00000002", json!({"invalid_json": "[1,"}))},
+        {"role": "tool", "name": "echo", "tool_call_id": "c00000002", "content": "echo [1,"},
+        {"role": "assistant", "content": "hmm"},
+        {"role": "user", "content": "Go on."},
+        {"role": "assistant", "content": "right"},
+    ]);
+    assert_eq!(lines[0]["messages"], messages);
+    assert_eq!(lines[1]["messages"][2]["tool_calls"][0]["function"]["arguments"]["input"], "ls");
+    assert_eq!(lines[1]["tools"][1]["function"]["name"], "shell");
+    assert_eq!(lines[2]["messages"].as_array().unwrap().last().unwrap()["role"], "assistant");
+}
+
+#[test]
+fn hf_keeps_arguments_as_they_were_written_and_on_one_line() {
+    let folder = tempdir().unwrap();
+    let written = " {\"z\": 1.10,\r\n\"a\": [123456789012345678901234567890, \"\\n\"]}\n";
+    let script =
+        move |_: &str, _| vec![say("").with_tool_call(ToolCall::new("c", "echo", written))];
+    let run = run(folder.path(), dataset([question("a")]), |options| options.max_turns(1), script);
+    let path = folder.path().join("hf.jsonl");
+    Export::new(Hf).write(&run, &path).unwrap();
+    let kept = r#""arguments":{"z": 1.10, "a": [123456789012345678901234567890, "\n"]}}}]}],"#;
+    assert_has(&fs::read_to_string(&path).unwrap(), kept);
+    assert_eq!(lines(&path).len(), 1);
+}
+
+#[test]
+fn rl_joins_the_turns_that_extend_each_other_and_leaves_out_what_is_not_whole() {
+    let turn = |text, prompt: &[u32], ids: &[u32], logprobs: &[f64]| {
+        let (mut turn, mut tokens) = (say(text), Tokens::default());
+        (tokens.prompt_ids, tokens.ids, tokens.logprobs) =
+            (prompt.into(), ids.into(), logprobs.into());
+        turn.tokens = Some(tokens);
+        turn
+    };
+    let script = move |id: &str, _| match id {
+        "whole" => vec![
+            turn("hmm", &[1], &[2], &[-0.5]),
+            turn("hmm", &[1, 2, 3], &[4, 5], &[-1.0, 0.0]),
+            turn("half", &[1, 2, 3, 5], &[6], &[-2.0]),
+        ],
+        "uneven" => vec![turn("right", &[1], &[2, 3], &[-0.5])],
+        "gap" => vec![say("hmm"), turn("right", &[1], &[2], &[-0.5])],
+        _ => Vec::new(),
+    };
+    let folder = tempdir().unwrap();
+    let questions = dataset(["whole", "uneven", "gap", "outage"].map(question));
+    let (run, path) = (run(folder.path(), questions, |it| it, script), folder.path().join("rl"));
+    let exported = Export::new(Rl).write(&run, &path).unwrap();
+    assert_eq!((exported.written, exported.without_tokens, exported.unfinished), (1, 2, 1));
+    let line = |prompt: &[u32], ids: &[u32], logprobs: &[f64], mask: &[u8]| {
+        json!({
+            "id": "whole", "sample": 0, "reward": 0.0, "metrics": {"length": 4.0},
+            "prompt_ids": prompt, "completion_ids": ids, "logprobs": logprobs, "env_mask": mask,
+        })
+    };
+    let first = line(&[1], &[2, 3, 4, 5], &[-0.5, 0.0, -1.0, 0.0], &[1, 0, 1, 1]);
+    assert_eq!(lines(&path), [first, line(&[1, 2, 3, 5], &[6], &[-2.0], &[1])]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_stream_that_is_redirected_to_a_file_keeps_what_it_had() {
     use std::os::fd::AsRawFd;
@@ -132,6 +206,7 @@ fn no_export_holds_gold_or_the_verification_entry() {
         fs::read_to_string(run.path().join("predictions/acts/conversation.json")).unwrap();
     Export::new(Atif).write(&run, &out).unwrap();
     Export::new(Sft).write(&run, out.join("sft.jsonl")).unwrap();
+    Export::new(Hf).write(&run, out.join("hf.jsonl")).unwrap();
     let exported: String =
         names(&out).iter().map(|name| fs::read_to_string(out.join(name)).unwrap()).collect();
     for secret in [GOLD, "POST-EXECUTION", "The gold is"] {
@@ -170,7 +245,7 @@ fn a_banned_run_is_refused_also_after_a_rescore() {
     let folder = tempdir().unwrap();
     let path = |name| folder.path().join(name);
     let refused = |name| {
-        for format in [Sft, Atif] {
+        for format in [Sft, Hf, Rl, Atif] {
             let result =
                 Export::new(format).write(&RunFolder::open(path(name)).unwrap(), path("out"));
             assert!(matches!(result, Err(Error::TrainingProhibited { .. })), "{name}: {result:?}");

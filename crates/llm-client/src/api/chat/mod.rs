@@ -1,6 +1,7 @@
 //! Chat Completions: OpenAI, Azure, Gemini and the compatible servers.
 
 mod reader;
+mod tokens;
 
 use reqwest::Url;
 use rollout_core::{Opening, Turn};
@@ -61,6 +62,9 @@ pub(super) fn configure(
 ) -> &'static str {
     if fields["stream"] == true {
         fields["stream_options"] = json!({"include_usage": true});
+    }
+    if profile.token_ids {
+        tokens::ask(fields);
     }
     if let Some(effort) = &profile.reasoning_effort {
         fields["reasoning_effort"] = effort.as_str().into();

@@ -3,6 +3,7 @@
 use rollout_core::{Finish, Turn, Usage};
 use serde_json::{Map, Value, json};
 
+use super::tokens::Gatherer;
 use super::{REASONING_CONTENT, TAG};
 use crate::ModelError;
 use crate::api::{
@@ -31,6 +32,7 @@ pub(crate) struct Reader {
     /// The reason that the server behind a gateway gave.
     native_reason: String,
     usage: Option<Usage>,
+    tokens: Gatherer,
 }
 
 #[derive(Default)]
@@ -186,12 +188,15 @@ impl Decoder for Reader {
         if self.text.is_empty() && self.calls.is_empty() && choice["delta"].is_null() {
             wrote = self.absorb(&choice["message"], false);
         }
-        Progress::tokens_if(wrote)
+        // A tool parser holds text back while the ids keep coming.
+        let sampled = self.tokens.take(&event, choice);
+        Progress::tokens_if(wrote || sampled)
     }
 
     fn whole(&mut self, reply: Value) {
         let choice = &reply["choices"][0];
         self.note_end(&reply, choice);
+        self.tokens.take(&reply, choice);
         if choice["message"].is_object() {
             self.absorb(&choice["message"], false);
             self.finish_reason.get_or_insert_default();
@@ -221,6 +226,7 @@ impl Decoder for Reader {
         };
         let mut turn = Turn::new(self.text);
         turn.usage = self.usage;
+        turn.tokens = self.tokens.finish(self.usage);
         let details = items(self.state.get("reasoning_details").unwrap_or(&Value::Null));
         let detailed = || {
             details
