@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use rollout_core::Mark;
+use rollout_harness::Registry;
 use rollout_report::{Export, ExportFormat};
 
 use crate::console::Console;
@@ -23,13 +24,19 @@ pub(crate) struct Args {
     /// Keep only the episodes that passed
     #[arg(long)]
     passing_only: bool,
+    /// What an episode earns in rl: hard, soft or dense [default: hard]
+    #[arg(long)]
+    reward: Option<String>,
 }
 
 impl Args {
-    pub(crate) fn execute(self, console: &Console) -> anyhow::Result<Status> {
+    pub(crate) fn execute(self, registry: &Registry, console: &Console) -> anyhow::Result<Status> {
         let run = report::open(self.run)?;
-        let exported =
-            Export::new(self.format).passing_only(self.passing_only).write(&run, &self.out)?;
+        let mut export = Export::new(self.format).passing_only(self.passing_only);
+        if let Some(name) = &self.reward {
+            export = export.reward(registry.reward(&run.info().benchmark, name)?);
+        }
+        let exported = export.write(&run, &self.out)?;
         // Not to standard output, which may be the export itself.
         console.say(format_args!("{}: {exported}", self.out.display()));
         if run.info().settings.marks.contains(&Mark::GOLD_ASSISTED) {

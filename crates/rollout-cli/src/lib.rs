@@ -121,7 +121,7 @@ impl Command {
             Self::Repair(args) => args.execute(console),
             Self::Report(args) => args.execute(console),
             Self::Compare(args) => args.execute(console),
-            Self::Export(args) => args.execute(console),
+            Self::Export(args) => args.execute(call.registry, console),
             Self::Merge(args) => args.execute(console),
         }
     }

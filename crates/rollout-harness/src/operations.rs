@@ -202,6 +202,10 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         Ok(Job::grading(grading, |grading| async move { output.judge(gold, grading, out).await }))
     }
 
+    fn dense_reward(&self) -> Option<fn(&rollout_core::Score) -> f64> {
+        self.0.dense_reward()
+    }
+
     async fn node(&self, config: Config) -> Result<Node> {
         let parts = Configured::new(&self.0, Operation::Node, &config, &[]).await?;
         let env = if self.0.runs_remotely() { Some(parts.env().await?) } else { None };

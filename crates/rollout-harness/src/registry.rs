@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use release_guard::{Collected, Release, RolledOut};
-use rollout_core::{AuditedTask, Benchmark, DryRun, Error, Help, RunInfo, Split, async_trait};
+use rollout_core::{
+    AuditedTask, Benchmark, DryRun, Error, Help, RunInfo, Score, Split, async_trait,
+};
 
 use crate::cluster::Node;
+use crate::config::RewardOptions;
 use crate::operations::Registered;
 use crate::{Config, Episodes, Flag, Job, Operation, Result};
 
@@ -41,6 +44,14 @@ impl Registry {
         })
     }
 
+    /// The reward `name` (`hard`, `soft` or `dense`) for the scores of a run of `benchmark`. Only
+    /// `dense` needs the benchmark to be in the registry.
+    pub fn reward(&self, benchmark: &str, name: &str) -> Result<fn(&Score) -> f64> {
+        let dense = self.get(benchmark).ok().and_then(AnyBenchmark::dense_reward);
+        let options = Config::default().with("reward", name).read::<RewardOptions>()?;
+        Ok(options.function_of(benchmark, dense)?)
+    }
+
     /// Each benchmark, in the order in which they were added.
     pub fn iter(&self) -> impl Iterator<Item = &dyn AnyBenchmark> {
         self.0.iter().map(|benchmark| &**benchmark)
@@ -64,6 +75,9 @@ pub trait AnyBenchmark: Sealed + Send + Sync {
 
     /// How the command's help describes it.
     fn help(&self) -> Help;
+
+    /// Its [dense reward](Benchmark::dense_reward), if it has one.
+    fn dense_reward(&self) -> Option<fn(&Score) -> f64>;
 
     /// The options that it takes for an operation.
     fn flags(&self, operation: Operation) -> Vec<Flag>;

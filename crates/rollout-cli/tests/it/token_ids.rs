@@ -7,7 +7,7 @@ use rollout_testkit::{Engine, Reply, Request, Server, TokenIds};
 use serde_json::{Value, json};
 
 use crate::scenes::Scene;
-use crate::support::{TestDir, json_lines, task_number, wait_until};
+use crate::support::{TestDir, code_reply, json_lines, model, script, task_number, wait_until};
 
 const TASKS: u32 = 4;
 /// In odd tasks, this turn's prompt lacks the reasoning of the reply before it.
@@ -164,4 +164,27 @@ fn what_cannot_give_ids_is_refused() {
     dir.rollout(&command).exits(0);
     dir.rollout("export run --format rl --out rl.jsonl").exits(1).says("with --token-ids");
     assert!(!dir.path("rl.jsonl").exists());
+}
+
+#[test]
+fn the_reward_can_be_chosen() {
+    let dir = TestDir::new();
+    dir.spreadsheets(2);
+    dir.workbook("data/spreadsheet/s1/1_s1_answer.xlsx", &[7.0, 8.0, 9.0]);
+    dir.write("data/dataset.json", dir.read("data/dataset.json").replace(r#""B1""#, r#""B1:C1""#));
+    let server = Server::start(|request| {
+        let ids = TokenIds { prompt: vec![1], reply: vec![2] };
+        Engine::Vllm.answer(request, code_reply(&script(task_number(request))), ids)
+    });
+    let run = "run spreadsheet --data data --mode single --recalc off --token-ids --out run";
+    dir.rollout(&format!("{run} {}", model(&server))).exits(0);
+    let export = |flags: &str| dir.rollout(&format!("export run --out rl.jsonl {flags}"));
+    for (flag, failure) in [("", 0.0), ("--reward soft", 0.0), ("--reward dense", 0.25)] {
+        export(&format!("--format rl {flag}")).exits(0);
+        let lines = json_lines(&dir.read("rl.jsonl"));
+        assert_eq!([&lines[0]["reward"], &lines[1]["reward"]], [1.0, failure], "{flag}");
+        assert_eq!(lines[1]["metrics"]["cells_fixed"], 0.5);
+    }
+    export("--format rl --reward best").says("--reward").says("dense");
+    export("--format hf --reward dense").says("only the format rl has one");
 }

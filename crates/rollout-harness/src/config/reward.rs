@@ -21,11 +21,19 @@ enum Reward {
 
 impl RewardOptions {
     pub(crate) fn function(&self, benchmark: &impl Benchmark) -> Result<fn(&Score) -> f64, Error> {
+        self.function_of(benchmark.name(), benchmark.dense_reward())
+    }
+
+    /// For the benchmark `name`, whose dense reward is `dense`.
+    pub(crate) fn function_of(
+        &self,
+        name: &str,
+        dense: Option<fn(&Score) -> f64>,
+    ) -> Result<fn(&Score) -> f64, Error> {
         match self.reward {
             None | Some(Reward::Hard) => Ok(|score| f64::from(score.hard)),
             Some(Reward::Soft) => Ok(|score| score.soft),
-            Some(Reward::Dense) => benchmark.dense_reward().ok_or_else(|| {
-                let name = benchmark.name();
+            Some(Reward::Dense) => dense.ok_or_else(|| {
                 Error::option("reward", format!("{name} has no dense reward; choose hard or soft"))
             }),
         }

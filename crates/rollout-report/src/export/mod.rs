@@ -13,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::{fmt, fs};
 
-use rollout_core::{Action, Conversation, EpisodeRecord, RunFolder, Tool, ToolCall, layout};
+use rollout_core::{Action, Conversation, EpisodeRecord, RunFolder, Score, Tool, ToolCall, layout};
 use serde_json::{Map, Value, json};
 
 pub use self::format::ExportFormat;
@@ -27,6 +27,7 @@ use crate::output::{self, Sink};
 pub struct Export {
     format: ExportFormat,
     passing_only: bool,
+    reward: Option<fn(&Score) -> f64>,
 }
 
 /// What an [`Export`] did with the planned episodes. `Display` says it in a line.
@@ -52,12 +53,18 @@ pub struct Exported {
 impl Export {
     /// An export of every episode whose conversation has ended.
     pub fn new(format: ExportFormat) -> Self {
-        Self { format, passing_only: false }
+        Self { format, passing_only: false, reward: None }
     }
 
     /// Keeps only the episodes that were scored as right.
     pub fn passing_only(self, passing_only: bool) -> Self {
         Self { passing_only, ..self }
+    }
+
+    /// Sets what an episode earns in the `rl` format, in place of 1 for a pass and else 0. The
+    /// other formats refuse it.
+    pub fn reward(self, reward: fn(&Score) -> f64) -> Self {
+        Self { reward: Some(reward), ..self }
     }
 
     /// Writes the file or folder `out`. Refuses a training-prohibited run before writing anything.
@@ -67,6 +74,9 @@ impl Export {
     pub fn write(self, run: &RunFolder, out: impl AsRef<Path>) -> Result<Exported, Error> {
         if is_prohibited(run) {
             return Err(Error::TrainingProhibited { folder: run.path().to_owned() });
+        }
+        if self.reward.is_some() && self.format != ExportFormat::Rl {
+            return Err(rollout_core::Error::option("reward", "only the format rl has one").into());
         }
         match self.format {
             ExportFormat::Sft => output::replace(out.as_ref(), |sink| {
@@ -84,8 +94,8 @@ impl Export {
         let exported = self.each(run, |episode| {
             let scored = rl::tokens(&episode.conversation).zip(episode.outcome.score());
             let Some((turns, score)) = scored else { return Ok(()) };
-            let mut lines = rl::lines(&episode.id, turns, score, f64::from(score.hard));
-            lines.try_for_each(|line| sink.json_line(&line))
+            let reward = self.reward.map_or(f64::from(score.hard), |reward| reward(score));
+            rl::lines(&episode.id, turns, score, reward).try_for_each(|line| sink.json_line(&line))
         })?;
         if exported.written == 0 && exported.without_tokens > 0 {
             let problem = "has no episode with token ids, which the rl format needs; make the run \
