@@ -20,12 +20,14 @@
 mod clustered;
 mod mean;
 mod paired;
+mod permutation;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::clustered::{clustered_difference, sign_flip_test};
 pub use self::mean::{Mean, pass_at_k};
 pub use self::paired::{mcnemar, paired_bootstrap};
+pub use self::permutation::{Permutation, permutation_test};
 
 /// A range of values, with both ends included. In JSON it is `[low, high]`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
