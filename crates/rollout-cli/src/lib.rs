@@ -28,10 +28,13 @@ mod report;
 mod rescore;
 mod run;
 mod score;
+mod show;
 mod split;
 mod status;
+mod table;
 mod totals;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -71,6 +74,10 @@ enum Command {
     Repair(repair::Args),
     /// Show a run's scores, and write them as a page or a workbook
     Report(report::Args),
+    /// List a run's episodes, or print one with its conversation, script and wrong cells
+    Show(show::Args),
+    /// Put several runs in one table, for a terminal, a paper or a spreadsheet
+    Table(table::Args),
     /// Tell whether one run is better than another
     Compare(compare::Args),
     /// Write a run's conversations as training data
@@ -120,6 +127,8 @@ impl Command {
             Self::Calc(args) => args.execute(console),
             Self::Repair(args) => args.execute(console),
             Self::Report(args) => args.execute(console),
+            Self::Show(args) => args.execute(console),
+            Self::Table(args) => args.execute(console),
             Self::Compare(args) => args.execute(console),
             Self::Export(args) => args.execute(call.registry, console),
             Self::Merge(args) => args.execute(console),
@@ -132,7 +141,13 @@ impl Command {
 /// It takes the process over: it starts a runtime, handles signals, prints, and installs a
 /// `tracing` subscriber unless there is one. Call it once, from `main`.
 pub fn main(registry: Registry) -> ExitCode {
-    let all = command_line(&registry).get_matches();
+    main_with_args(registry, std::env::args_os()).into()
+}
+
+/// Like [`main`], with these arguments in place of the process's. The first is the program's name.
+/// It gives the exit status, but ends the process itself after help or a mistake in the arguments.
+pub fn main_with_args(registry: Registry, args: impl IntoIterator<Item = OsString>) -> u8 {
+    let all = command_line(&registry).get_matches_from(args);
     let cli = Cli::from_arg_matches(&all).unwrap_or_else(|error| error.exit());
     let subcommands = std::iter::successors(all.subcommand(), |(_, matches)| matches.subcommand());
     let (name, matches) = subcommands.last().unwrap_or(("", &all));
@@ -149,5 +164,5 @@ pub fn main(registry: Registry) -> ExitCode {
         runtime.shutdown_timeout(std::time::Duration::from_millis(500));
         result
     });
-    result.unwrap_or_else(|error| console.fail(&error)).into()
+    result.unwrap_or_else(|error| console.fail(&error)) as u8
 }

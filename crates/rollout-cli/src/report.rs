@@ -1,10 +1,10 @@
 //! `rollout report`.
 
-use std::path::{PathBuf, absolute};
+use std::path::PathBuf;
 
 use release_guard::Collected;
 use rollout_core::RunFolder;
-use rollout_report::{Report, write_html, write_xlsx};
+use rollout_report::Report;
 
 use crate::console::Console;
 use crate::status::Status;
@@ -26,15 +26,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self, console: &Console) -> anyhow::Result<Status> {
-        if let (Some(html), Some(xlsx)) = (&self.html, &self.xlsx) {
-            let same =
-                absolute(html).is_ok_and(|html| absolute(xlsx).is_ok_and(|xlsx| html == xlsx));
-            anyhow::ensure!(!same, "--html and --xlsx name the same file");
-        }
-        let run = open(self.run)?;
-        let page = self.html.as_ref().map(|path| write_html(&run, path)).transpose()?;
-        let workbook = self.xlsx.as_ref().map(|path| write_xlsx(&run, path)).transpose()?;
-        let report = page.or(workbook).map_or_else(|| Report::of(&run), Ok)?;
+        let report =
+            Report::with_files(&open(self.run)?, self.html.as_deref(), self.xlsx.as_deref())?;
         if self.json {
             console.print_json(&serde_json::to_string(&report)?)?;
         } else {

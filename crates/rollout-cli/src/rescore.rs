@@ -2,9 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use rollout_core::RunInfo;
-
 use crate::status::Status;
 use crate::{Invocation, flags};
 
@@ -23,17 +20,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn execute(self, call: &Invocation<'_>) -> anyhow::Result<Status> {
-        let (info, out) = (RunInfo::read(&self.run)?, self.out.as_ref().unwrap_or(&self.run));
-        let benchmark = call.registry.get(&info.benchmark)?;
-        let data = self.data.or(info.data.as_deref().map(PathBuf::from));
-        let data = data.context("the run does not say where its dataset is: give --data")?;
-        ensure!(
-            data.exists(),
-            "the dataset is not at {}: give its place with --data",
-            data.display()
-        );
-        let job =
-            benchmark.rescore(&self.run, &info, &data, out, flags::config(call.matches)).await?;
+        let (out, config) = (self.out.as_ref().unwrap_or(&self.run), flags::config(call.matches));
+        let job = call.registry.rescore(&self.run, self.data.as_deref(), out, config).await?;
         call.console.finish(out, &call.console.follow(job).await?)
     }
 }

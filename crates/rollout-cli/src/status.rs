@@ -1,7 +1,5 @@
 //! Exit statuses.
 
-use std::process::ExitCode;
-
 use rollout_core::{Ending, Summary};
 
 pub(crate) const HELP: &str = "\
@@ -27,11 +25,5 @@ impl Status {
             Ending::Complete if summary.totals.unscored == 0 => Self::Success,
             _ => Self::Incomplete,
         }
-    }
-}
-
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(status as u8)
     }
 }

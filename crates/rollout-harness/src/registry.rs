@@ -40,7 +40,7 @@ impl Registry {
     pub fn get(&self, name: &str) -> Result<&dyn AnyBenchmark> {
         self.iter().find(|benchmark| benchmark.name() == name).ok_or_else(|| {
             let known = self.iter().map(AnyBenchmark::name).collect::<Vec<_>>().join(", ");
-            Error::Invalid(format!("this program has no benchmark `{name}`; it has {known}. A benchmark in Python is scored again by `rollout.rescore`")).into()
+            Error::Invalid(format!("this program has no benchmark `{name}`; it has {known}. A benchmark in Python is scored again by `rollout.rescore(run, benchmark)`")).into()
         })
     }
 
@@ -50,6 +50,27 @@ impl Registry {
         let dense = self.get(benchmark).ok().and_then(AnyBenchmark::dense_reward);
         let options = Config::default().with("reward", name).read::<RewardOptions>()?;
         Ok(options.function_of(benchmark, dense)?)
+    }
+
+    /// [Scores `run` again](AnyBenchmark::rescore) by the benchmark that made it. Without `data`,
+    /// the dataset is taken to be where it was.
+    pub async fn rescore(
+        &self,
+        run: &Path,
+        data: Option<&Path>,
+        out: &Path,
+        config: Config,
+    ) -> Result<Job> {
+        let info = RunInfo::read(run)?;
+        let benchmark = self.get(&info.benchmark)?;
+        let problem = match data.or(info.data.as_deref().map(Path::new)) {
+            Some(data) if data.exists() => {
+                return benchmark.rescore(run, &info, data, out, config).await;
+            }
+            Some(data) => format!("the dataset is not at {}; give its place", data.display()),
+            None => "the run does not say where its dataset is; give its place".to_owned(),
+        };
+        Err(Error::option("data", problem).into())
     }
 
     /// Each benchmark, in the order in which they were added.

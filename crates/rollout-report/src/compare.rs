@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rollout_core::stats::{
-    Interval, clustered_difference, mcnemar, paired_bootstrap, sign_flip_test,
+    Interval, clustered_difference, mcnemar, paired_bootstrap, permutation_test,
 };
 use rollout_core::{Digest, Mark, RunFolder, TaskId};
 use serde::Serialize;
@@ -49,9 +49,12 @@ pub struct Comparison {
     /// Its 95% interval, from 10,000 resamples of the paired tasks with a fixed seed. With
     /// families it is the cluster-robust interval.
     pub interval: Interval,
-    /// McNemar's exact test, two-sided; `None` if a paired task has several scored samples. With
-    /// families it is the exact test that swaps the runs family by family.
+    /// The two-sided paired permutation test, which swaps the runs task by task, or family by
+    /// family. With one sample a task and no families it is McNemar's exact test. It is never `None`.
     pub p_value: Option<f64>,
+    /// Which test that is.
+    #[serde(skip)]
+    pub(crate) test: Test,
     /// The tasks on which B did better, in A's order.
     pub gained: Vec<TaskId>,
     /// The tasks on which B did worse, in A's order.
@@ -60,6 +63,13 @@ pub struct Comparison {
     pub(crate) categories: BTreeMap<String, CategoryChange>,
     /// The settings that change answers and differ between the runs.
     pub(crate) settings: BTreeMap<String, SettingChange>,
+}
+
+/// How a p-value was found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Test {
+    McNemar,
+    Permutation { is_exact: bool },
 }
 
 /// One run of a [`Comparison`].
@@ -71,6 +81,9 @@ pub struct Side {
     /// Its label, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// How many episodes each task has.
+    #[serde(skip)]
+    pub(crate) samples: u32,
     /// Its mean `hard` over the paired tasks.
     pub hard: f64,
     /// Its mean `soft` over the paired tasks.
@@ -172,11 +185,15 @@ impl Comparison {
             flipped.map(|pair| pair.id.clone()).collect()
         });
         let once = pairs.iter().all(|pair| pair.a.scores.scored == 1 && pair.b.scores.scored == 1);
-        let p_value = once.then(|| match &families {
-            // With one sample a task, each family's sum is a whole number.
-            Some(families) => sign_flip_test(&Vec::from_iter(families.iter().map(|f| f.0 as i32))),
-            None => mcnemar(gained.len() as u32, lost.len() as u32),
-        });
+        let permute = |changes: &[f64]| {
+            let found = permutation_test(changes);
+            (found.p_value, Test::Permutation { is_exact: found.is_exact })
+        };
+        let (p_value, test) = match &families {
+            Some(families) => permute(&Vec::from_iter(families.iter().map(|&(sum, _)| sum))),
+            None if once => (mcnemar(gained.len() as u32, lost.len() as u32), Test::McNemar),
+            None => permute(&changes),
+        };
         Ok(Self {
             a: Side::new(a, pairs.iter().map(|pair| pair.a)),
             b: Side::new(b, pairs.iter().map(|pair| pair.b)),
@@ -189,7 +206,8 @@ impl Comparison {
             neither: (planned - pairs.len()) as u64 - only_a - only_b,
             difference: mean(changes.into_iter()),
             interval,
-            p_value,
+            p_value: Some(p_value),
+            test,
             gained,
             lost,
             categories: by_category(&pairs),
@@ -209,6 +227,7 @@ impl Side {
         Self {
             folder: run.path().display().to_string(),
             label: run.info().label.clone(),
+            samples: run.samples(),
             hard: mean(tasks.clone().map(Task::hard)),
             soft: mean(tasks.map(Task::soft)),
             marks: run.info().settings.marks.clone(),
@@ -238,7 +257,7 @@ fn tasks_of(run: &RunFolder) -> Result<HashMap<TaskId, Task>, Error> {
     Ok(tasks)
 }
 
-fn same_rules(a: &RunFolder, b: &RunFolder) -> Result<(), String> {
+pub(crate) fn same_rules(a: &RunFolder, b: &RunFolder) -> Result<(), String> {
     let (a, b) = (a.info(), b.info());
     if a.benchmark != b.benchmark {
         return Err(format!("their benchmarks differ: {} and {}", a.benchmark, b.benchmark));

@@ -7,12 +7,16 @@ use rollout_core::stats::Interval;
 use rollout_core::{Mark, Scoring, TaskId};
 use serde_json::Value;
 
+use crate::compare::Test;
 use crate::{Comparison, Report};
 
 /// Below this many changed tasks, a bootstrap interval is too narrow.
 const FEW_CHANGES: usize = 10;
 /// Below this many changed families, not even a change of all in one direction is significant.
 const FEW_FAMILIES: usize = 6;
+
+/// The longest text of an episode that is shown.
+pub(crate) const MAX_TEXT_LEN: usize = 200_000;
 
 /// A label and its value.
 pub(crate) type Fact = (String, String);
@@ -30,6 +34,14 @@ pub(crate) fn range(interval: Interval) -> String {
 /// A change in percentage points, with its sign.
 pub(crate) fn points(change: f64) -> String {
     format!("{:+.1}", change * 100.0 + 1e-9_f64.copysign(change)).replace("-0.0", "+0.0")
+}
+
+pub(crate) fn dollars(amount: f64) -> String {
+    if amount < 1.0 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+}
+
+pub(crate) fn p_value(p_value: f64) -> String {
+    if p_value < 1e-4 { "< 0.0001".to_owned() } else { format!("{p_value:.4}") }
 }
 
 pub(crate) fn number(count: u64) -> String {
@@ -100,7 +112,7 @@ fn fact(label: &str, text: impl Into<String>) -> Fact {
     (label.to_owned(), text.into())
 }
 
-fn caveats(marks: &BTreeSet<Mark>, training_prohibited: bool) -> Vec<Fact> {
+pub(crate) fn caveats(marks: &BTreeSet<Mark>, training_prohibited: bool) -> Vec<Fact> {
     let explain = |mark: &Mark| {
         let name = mark.to_string();
         let meaning = match name.as_str() {
@@ -176,8 +188,7 @@ impl Report {
 
     pub(crate) fn cost(&self) -> String {
         match self.cost_usd {
-            Some(dollars) if dollars < 1.0 => format!("${dollars:.4}"),
-            Some(dollars) => format!("${dollars:.2}"),
+            Some(amount) => dollars(amount),
             None if self.usage.unreported_replies > 0 => "unknown: token counts are missing".into(),
             None => "unknown: no prices were given".into(),
         }
@@ -190,21 +201,28 @@ impl Comparison {
             let found = caveats(&side.marks, side.training_prohibited).into_iter();
             found.map(move |(label, text)| (format!("{name}: {label}"), text))
         });
-        sides.collect()
+        sides.chain(self.doubt().map(|doubt| fact("samples", doubt))).collect()
     }
 
-    /// The finding in a sentence. The exact test decides, where there is one.
+    /// The test takes a change either way to be as likely. But the run with more samples meets a
+    /// rare pass or failure on more tasks, so its changes lean one way.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let (a, b) = (self.a.samples, self.b.samples);
+        (a != b).then(|| {
+            format!(
+                "With {b} against {} a task, the p-value can be too small if passes or failures are \
+                 rare. Give both runs as many.",
+                counted(a.into(), "sample")
+            )
+        })
+    }
+
+    /// The finding in a sentence. The test decides, and not the interval.
     pub(crate) fn verdict(&self) -> &'static str {
-        let changed = self.gained.len() + self.lost.len();
-        let clear = match self.p_value {
-            _ if changed == 0 => return "No paired task changed.",
-            Some(p_value) => p_value < 0.05,
-            None if changed < FEW_CHANGES => return "Too few tasks changed to tell the runs apart.",
-            None if self.has_few_changed_families() => {
-                return "Too few families changed to tell the runs apart.";
-            }
-            None => !self.interval.contains(0.0),
-        };
+        if self.gained.is_empty() && self.lost.is_empty() {
+            return "No paired task changed.";
+        }
+        let clear = self.p_value.is_some_and(|p_value| p_value < 0.05);
         match (clear, self.difference > 0.0) {
             (true, true) => "B is better than A, by more than chance would explain.",
             (true, false) => "B is worse than A, by more than chance would explain.",
@@ -244,14 +262,14 @@ impl Comparison {
     }
 
     pub(crate) fn test(&self) -> String {
-        let name = if self.families.is_some() { "permutation by family" } else { "McNemar" };
-        match self.p_value {
-            Some(p_value) if p_value < 1e-4 => format!("p < 0.0001 ({name}, exact)"),
-            Some(p_value) => format!("p = {p_value:.4} ({name}, exact)"),
-            None if self.families.is_some() => {
-                "none: the exact test needs one sample a task".to_owned()
-            }
-            None => "none: McNemar's test needs one sample a task".to_owned(),
-        }
+        let name = match self.test {
+            Test::McNemar => "McNemar",
+            _ if self.families.is_some() => "permutation by family",
+            _ => "paired permutation",
+        };
+        let is_sampled = self.test == Test::Permutation { is_exact: false };
+        let value = p_value(self.p_value.unwrap_or(1.0));
+        let equals = if value.starts_with('<') { "" } else { "= " };
+        format!("p {equals}{value} ({name}, {})", if is_sampled { "sampled" } else { "exact" })
     }
 }

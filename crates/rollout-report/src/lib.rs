@@ -1,5 +1,5 @@
 //! Shows what a run means: its scores with intervals, a paired comparison with another run, a
-//! page to browse, a workbook, and its conversations as training data.
+//! table of several, a page to browse, a workbook, and its conversations to read or to train on.
 //!
 //! Everything here reads a [`RunFolder`](rollout_core::RunFolder) of any benchmark, finished or
 //! not, one episode at a time. Every call blocks.
@@ -29,6 +29,9 @@ mod format;
 mod html;
 mod output;
 mod report;
+mod show;
+mod source;
+mod table;
 mod terminal;
 mod xlsx;
 
@@ -37,4 +40,6 @@ pub use self::error::Error;
 pub use self::export::{Export, ExportFormat, Exported};
 pub use self::html::{write_comparison_html, write_html};
 pub use self::report::{Estimate, PassAtK, Report, Scores};
+pub use self::show::{list_episodes, show_episode};
+pub use self::table::{Table, TableFormat};
 pub use self::xlsx::write_xlsx;

@@ -1,13 +1,13 @@
 //! A run's statistics.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf, absolute};
 
 use rollout_core::stats::{Interval, Mean, pass_at_k};
 use rollout_core::{EpisodeRecord, Mark, Outcome, RunFolder, RunInfo, Usage};
 use serde::Serialize;
 
-use crate::Error;
+use crate::{Error, write_html, write_xlsx};
 
 /// A run's statistics. `Display` gives the summary for a terminal.
 ///
@@ -110,6 +110,23 @@ impl Report {
     /// Reads every planned episode of a run once.
     pub fn of(run: &RunFolder) -> Result<Self, Error> {
         Self::visiting(run, |_| Ok(()))
+    }
+
+    /// The same, and writes the [page](write_html) and the [workbook](write_xlsx) that have a path.
+    pub fn with_files(
+        run: &RunFolder,
+        html: Option<&Path>,
+        xlsx: Option<&Path>,
+    ) -> Result<Self, Error> {
+        let place = |path: Option<&Path>| absolute(path?).ok();
+        if place(html).is_some() && place(html) == place(xlsx) {
+            return Err(
+                rollout_core::Error::option("xlsx", "it names the same file as html").into()
+            );
+        }
+        let page = html.map(|path| write_html(run, path)).transpose()?;
+        let workbook = xlsx.map(|path| write_xlsx(run, path)).transpose()?;
+        page.or(workbook).map_or_else(|| Self::of(run), Ok)
     }
 
     /// Also shows each episode to `visit`.

@@ -9,9 +9,18 @@ use crate::{Comparison, Report, Scores};
 const MAX_ROWS: usize = 30;
 
 #[derive(Clone, Copy)]
-enum Align {
+pub(crate) enum Align {
     Left,
     Right,
+}
+
+impl Align {
+    pub(crate) fn choose<T>(self, left: T, right: T) -> T {
+        match self {
+            Self::Left => left,
+            Self::Right => right,
+        }
+    }
 }
 
 /// Blocks of aligned text with a blank line between them.
@@ -19,27 +28,10 @@ enum Align {
 struct Blocks(Vec<String>);
 
 impl Blocks {
-    /// Columns beyond `aligns` take the last one's alignment.
     fn table(&mut self, aligns: &[Align], mut rows: Vec<Vec<String>>) {
         let hidden = rows.drain(rows.len().min(MAX_ROWS + 1)..).count();
         rows.iter_mut().flatten().for_each(|cell| *cell = printable(cell));
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let width = |at| {
-            let cells = rows.iter().filter_map(|row: &Vec<String>| row.get(at));
-            cells.map(|cell: &String| cell.chars().count()).max().unwrap_or(0)
-        };
-        let widths: Vec<_> = (0..columns).map(width).collect();
-        let line = |row: &Vec<String>| {
-            let cells =
-                row.iter().zip(&widths).enumerate().map(|(at, (cell, &width))| {
-                    match aligns.get(at).or(aligns.last()) {
-                        Some(Align::Right) => format!("{cell:>width$}  "),
-                        _ => format!("{cell:<width$}  "),
-                    }
-                });
-            cells.collect::<String>().trim_end().to_owned()
-        };
-        let mut lines: Vec<_> = rows.iter().map(line).collect();
+        let mut lines = aligned(aligns, &rows);
         lines.extend((hidden > 0).then(|| format!("and {} more", number(hidden as u64))));
         self.0.extend((!lines.is_empty()).then(|| lines.join("\n")));
     }
@@ -64,10 +56,41 @@ impl Blocks {
     }
 }
 
-/// Replaces control characters, so that text from a dataset or a model cannot control the terminal.
-fn printable(text: &str) -> String {
-    let shown = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    format::cut(text, 1000).chars().map(shown).collect()
+/// A line for each row. Columns beyond `aligns` take the last one's alignment.
+pub(crate) fn aligned(aligns: &[Align], rows: &[Vec<String>]) -> Vec<String> {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |at| {
+        let cells = rows.iter().filter_map(|row: &Vec<String>| row.get(at));
+        cells.map(|cell: &String| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..columns).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(at, (cell, &width))| {
+            match aligns.get(at).or(aligns.last()) {
+                Some(Align::Right) => format!("{cell:>width$}  "),
+                _ => format!("{cell:<width$}  "),
+            }
+        });
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Whether a terminal would obey it: a control character, or one that reorders the text.
+pub(crate) fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shows such characters as escapes, so that a dataset or a model cannot control the terminal.
+pub(crate) fn escaped(text: &str) -> String {
+    let shown =
+        |c: char| if steers_terminal(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
+}
+
+/// The same for a table's cell, which is also cut.
+pub(crate) fn printable(text: &str) -> String {
+    escaped(&format::cut(text, 1000))
 }
 
 macro_rules! row {

@@ -91,13 +91,14 @@ fn a_skills_file_gives_its_name_and_may_be_renamed() {
 }
 
 #[test]
-fn an_episode_that_ran_out_of_time_before_any_reply_has_that_duration() {
-    let (dir, _, _) = set_up();
-    let server = Server::start(|_| answer_reply(0).after(Duration::from_secs(30)));
-    let flags = format!("--limit 1 --task-timeout 0.3 {}", model(&server));
-    dir.rollout(&format!("run officeqa --data questions.csv --docs docs {flags} --out run"))
-        .exits(0);
-    let row = &dir.rows("run")[0];
-    assert_eq!(json!([row["stop"], row["n_turns"]]), json!(["time_limit", 0]));
-    assert!(row["duration_seconds"].as_f64().unwrap() >= 0.3, "{row}");
+fn a_row_has_its_episodes_duration() {
+    let dir = TestDir::new();
+    dir.questions(1);
+    let server = Server::start(|_| answer_reply(0).after(Duration::from_millis(300)));
+    let run = "run officeqa --data questions.csv --docs docs --out run";
+    dir.rollout(&format!("{run} {}", model(&server))).exits(0);
+    let seconds = dir.column("run", "duration_seconds");
+    assert!((0.3..100.0).contains(&seconds[0].as_f64().unwrap()), "{seconds}");
+    dir.rollout("rescore run --out copy").exits(0);
+    assert_eq!(dir.column("copy", "duration_seconds"), seconds);
 }

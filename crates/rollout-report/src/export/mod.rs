@@ -31,7 +31,7 @@ pub struct Export {
 }
 
 /// What an [`Export`] did with the planned episodes. `Display` says it in a line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Exported {
     /// Those that it wrote.

@@ -78,7 +78,15 @@ fn several_samples_are_compared_by_each_tasks_pass_rate() {
     let comparison = compare("a1=PFFF a2=PPPP a3=PPFF a4=PPPP", "a1=PP a2=PF a3=FP a4=UP").unwrap();
     assert_eq!((comparison.paired, comparison.difference), (4, (0.75 - 0.5) / 4.0));
     assert_eq!(json!([comparison.gained, comparison.lost]), json!([["a1"], ["a2"]]));
-    assert_eq!(comparison.p_value, None);
+    assert_eq!(comparison.p_value, Some(1.0));
+    assert_has(&comparison.to_string(), "! samples With 2 against 4 samples a task");
+
+    // Of the 16 choices of signs for 3, 2, 2 and -1 thirds, 4 sum to 6 or more either way.
+    let comparison =
+        compare("a1=FFF a2=FFF a3=PFF a4=PPF a5=PFF", "a1=PPP a2=PFP a3=PPP a4=FFP a5=FPF");
+    let text = comparison.unwrap().to_string();
+    assert_has(&text, "p = 0.2500 (paired permutation, exact)");
+    assert!(!text.contains("! samples"));
 }
 
 #[test]

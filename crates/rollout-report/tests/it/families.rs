@@ -75,6 +75,6 @@ fn many_gains_in_few_families_prove_nothing() {
     assert_has(&five, "Chance could explain");
     assert_has(&compare(&plan(6, "F"), &plan(6, "P")).to_string(), "B is better");
 
-    assert_has(&compare(&plan(5, "FF"), &plan(5, "PF")).to_string(), "Too few families changed");
+    assert_has(&compare(&plan(5, "FF"), &plan(5, "PF")).to_string(), "p = 0.0625");
     assert_has(&compare(&plan(6, "FF"), &plan(6, "PF")).to_string(), "B is better");
 }

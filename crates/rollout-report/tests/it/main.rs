@@ -7,6 +7,8 @@ mod export;
 mod families;
 mod files;
 mod report;
+mod show;
+mod table;
 
 use std::path::Path;
 
