@@ -43,6 +43,17 @@ impl From<rollout_harness::Error> for Failure {
     }
 }
 
+impl From<rollout_report::Error> for Failure {
+    fn from(error: rollout_report::Error) -> Self {
+        let class = match error {
+            rollout_report::Error::Core(error) => return error.into(),
+            rollout_report::Error::TrainingProhibited { .. } => "TrainingProhibitedError",
+            _ => "UsageError",
+        };
+        Self { class, message: error.to_string(), attributes: json!({}) }
+    }
+}
+
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         let transient = fault.kind() == FaultKind::Transient;

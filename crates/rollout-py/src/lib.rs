@@ -17,6 +17,7 @@
 #![cfg(not(test))]
 
 mod cluster;
+mod command;
 mod custom;
 mod episodes;
 mod failure;
@@ -27,6 +28,7 @@ mod model;
 mod options;
 mod plan;
 mod process;
+mod reports;
 mod run;
 mod score;
 mod tools;
@@ -35,6 +37,8 @@ mod tools;
 mod _native {
     #[pymodule_export]
     use crate::cluster::{Node, open_node, read_skill};
+    #[pymodule_export]
+    use crate::command::command;
     #[pymodule_export]
     use crate::custom::read_tasks;
     #[pymodule_export]
@@ -47,6 +51,8 @@ mod _native {
     use crate::options::option_names;
     #[pymodule_export]
     use crate::plan::{dry_run, split};
+    #[pymodule_export]
+    use crate::reports::{audit, compare, export, report, table};
     #[pymodule_export]
     use crate::run::{merge, read_episodes, read_summary, start_run};
     #[pymodule_export]

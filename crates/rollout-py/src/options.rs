@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rollout_core::{Error, Tool};
-use rollout_harness::Operation::{Episodes, Node, Run, Split};
+use rollout_harness::Operation::{Audit, Episodes, Node, Rescore, Run, Split};
 use rollout_harness::{AnyBenchmark, Config, Registry};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::cluster::Ray;
 use crate::custom::{Custom, Definition};
@@ -76,18 +76,21 @@ impl Call {
     }
 }
 
-/// For each benchmark, the names of the options that it takes for a `run`, for `episodes`, on a
-/// `node` and for a `split`, as JSON.
+/// For each benchmark and operation, the names of the options that it takes, as JSON.
 #[pyfunction]
 pub(crate) fn option_names() -> Vec<u8> {
+    let operations = [
+        ("run", Run),
+        ("episodes", Episodes),
+        ("node", Node),
+        ("split", Split),
+        ("audit", Audit),
+        ("rescore", Rescore),
+    ];
     let of_benchmark = |benchmark: &dyn AnyBenchmark| {
         let names = |operation| benchmark.flags(operation).into_iter().map(|flag| flag.name);
-        let [run, episodes, node, split] =
-            [Run, Episodes, Node, Split].map(|it| Vec::from_iter(names(it)));
-        (
-            benchmark.name().to_owned(),
-            json!({ "run": run, "episodes": episodes, "node": node, "split": split }),
-        )
+        let lists = operations.map(|(name, it)| (name.to_owned(), Value::from_iter(names(it))));
+        (benchmark.name().to_owned(), Map::from_iter(lists).into())
     };
     to_json(&Map::from_iter(Registry::builtin().with(Custom::blank()).iter().map(of_benchmark)))
 }

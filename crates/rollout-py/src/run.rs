@@ -22,7 +22,12 @@ pub(crate) fn start_run(py: Python<'_>, call: &[u8], data: PathBuf, out: PathBuf
         let prepare = async {
             let (registry, config) = (call.registry(&host).await?, call.config("model", &host));
             let benchmark = registry.get(&call.benchmark)?;
+            let moved_to = Some(&*data).filter(|data| !data.as_os_str().is_empty());
             Ok::<_, Failure>(match &call.rescore {
+                // No benchmark is named, so it is the built-in one that the run names.
+                Some(run) if call.benchmark.is_empty() => {
+                    registry.rescore(run, moved_to, &out, config).await?
+                }
                 Some(run) => {
                     benchmark.rescore(run, &RunInfo::read(run)?, &data, &out, config).await?
                 }

@@ -7,6 +7,7 @@ True
 `run` runs and resumes a built-in benchmark, or a `Benchmark` of your own. `run_spreadsheet` and
 `run_officeqa` are the same with typed arguments. `score_workbook` and `score_answer` are reward
 functions. `SpreadsheetEnv` and `OfficeQaEnv` give episodes to drive by hand.
+`report`, `compare`, `table`, `export`, `audit` and `rescore` are the commands of those names.
 Logs go to the loggers below `rollout`.
 """
 
@@ -26,10 +27,25 @@ from ._errors import (
     UnscoredError,
     UsageError,
 )
+from ._figures import (
+    Comparison,
+    Difference,
+    Estimate,
+    Exported,
+    Finding,
+    Interval,
+    PassAtK,
+    Report,
+    Scores,
+    Side,
+    Table,
+    TableRow,
+)
 from ._model import Message, ModelCallable, Reply
 from ._native import VERSION as _VERSION
 from ._options import OfficeQaOptions, RunOptions, SpreadsheetOptions
 from ._plan import DryRun, dry_run, split
+from ._reports import audit, compare, export, report, table
 from ._results import Progress, Row, RunResult, Score, Summary, Totals, Usage
 from ._run import merge, read_summary, rescore, run, run_officeqa, run_spreadsheet
 from ._score import extract_answer, score_answer, score_workbook
@@ -38,31 +54,43 @@ __version__ = _VERSION
 
 __all__ = [
     "Benchmark",
+    "Comparison",
     "ContextOverflowError",
     "DamagedJournalError",
+    "Difference",
     "DifferentRunError",
     "DryRun",
     "Episode",
+    "Estimate",
+    "Exported",
     "FaultError",
+    "Finding",
     "FolderLockedError",
     "InputError",
+    "Interval",
     "Judge",
     "Message",
     "ModelCallable",
     "OfficeQaEnv",
     "OfficeQaOptions",
+    "PassAtK",
     "Progress",
     "Reply",
+    "Report",
     "RolloutError",
     "Row",
     "RunOptions",
     "RunResult",
     "RunStoppedError",
     "Score",
+    "Scores",
+    "Side",
     "SpreadsheetEnv",
     "SpreadsheetOptions",
     "Step",
     "Summary",
+    "Table",
+    "TableRow",
     "Task",
     "Totals",
     "TrainingProhibitedError",
@@ -70,10 +98,14 @@ __all__ = [
     "UnscoredError",
     "Usage",
     "UsageError",
+    "audit",
+    "compare",
     "dry_run",
+    "export",
     "extract_answer",
     "merge",
     "read_summary",
+    "report",
     "rescore",
     "run",
     "run_officeqa",
@@ -81,4 +113,5 @@ __all__ = [
     "score_answer",
     "score_workbook",
     "split",
+    "table",
 ]

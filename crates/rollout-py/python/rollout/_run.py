@@ -15,7 +15,14 @@ from ._benchmark import Benchmark
 from ._errors import RunStoppedError
 from ._jobs import Event, encode, wait
 from ._model import Caller, take_callable
-from ._options import CUSTOM, OfficeQaRunOptions, SpreadsheetRunOptions, StrPath, to_call
+from ._options import (
+    CUSTOM,
+    OfficeQaRunOptions,
+    SpreadsheetRunOptions,
+    StrPath,
+    option_names,
+    to_call,
+)
 from ._plan import gather_for
 from ._results import Progress, RunResult, Summary, to_summary
 from ._threads import Workers
@@ -57,14 +64,32 @@ def run_officeqa(data: StrPath, out: StrPath, **options: Unpack[OfficeQaRunOptio
     return run("officeqa", out, data=data, **options)
 
 
-def rescore(run: StrPath, benchmark: Benchmark, *, out: StrPath | None = None) -> RunResult:
-    """Scores a run's answers again by `benchmark`'s scorer and gold, with no call to the agent.
+def rescore(
+    run: StrPath | RunResult,
+    benchmark: Benchmark | None = None,
+    *,
+    out: StrPath | None = None,
+    data: StrPath | None = None,
+    **options: Any,
+) -> RunResult:
+    """Scores a run's outputs again, with no call to the agent.
 
-    The scores go into the new folder `out`, or else replace the run's own.
+    The scores go into the new folder `out`, or else replace the run's own. A run of a `Benchmark`
+    needs `benchmark`, for its scorer and gold. For a built-in one, each flag of `rollout rescore`
+    is a keyword argument, and `data` is needed only if the dataset has moved.
     """
-    if not isinstance(benchmark, Benchmark):
+    folder = os.fspath(run.folder if isinstance(run, RunResult) else run)
+    if benchmark is None:
+        # Only the run tells its benchmark, which then refuses the options of the others.
+        known = {name for of in option_names().values() for name in of["rescore"]}
+        for name in options.keys() - known:
+            raise TypeError(f"unexpected keyword argument {name!r} for rescore")
+        given = {name: value for name, value in options.items() if value is not None}
+    elif not isinstance(benchmark, Benchmark):
         raise TypeError(f"benchmark must be a Benchmark, not {benchmark!r:.80}")
-    return _run(benchmark, "", run if out is None else out, {}, rescore=os.fspath(run))
+    else:
+        given = gather_for(benchmark, "rescore", data, options)
+    return _run(benchmark or "", data or "", folder if out is None else out, given, rescore=folder)
 
 
 def merge(runs: Iterable[StrPath], out: StrPath) -> Summary:
