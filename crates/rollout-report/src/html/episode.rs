@@ -1,21 +1,17 @@
 //! What the page holds on an episode.
 
 use std::borrow::Cow;
-use std::fs;
-use std::path::PathBuf;
 
 use rollout_core::{EpisodeRecord, Exchange, Grid, GridEntry, Observation, RunInfo, Stop};
 use serde_json::{Value, json};
 
 use super::prompts;
-use crate::format::{self, cut};
+use crate::format::{self, MAX_TEXT_LEN, cut};
 use crate::report::{Status, cause};
+use crate::source::source;
 
-const MAX_TEXT_LEN: usize = 200_000;
 const MAX_TABLE_TEXT_LEN: usize = 600;
 const MAX_GRID_ENTRIES: usize = 2000;
-/// Output files that are shown as code.
-const SOURCE_EXTENSIONS: [&str; 6] = ["py", "sh", "sql", "js", "rs", "r"];
 
 fn text(text: &str) -> Cow<'_, str> {
     cut(text, MAX_TEXT_LEN)
@@ -66,7 +62,7 @@ pub(super) fn detail(info: &RunInfo, episode: &EpisodeRecord) -> Value {
         "tools": opening.tools,
         "turns": episode.conversation.exchanges.iter().map(turn).collect::<Vec<_>>(),
         "answer": output.and_then(|output| output.json().as_str()).map(text),
-        "files": output.iter().flat_map(|output| output.files()).filter_map(source).collect::<Vec<_>>(),
+        "files": output.iter().flat_map(|output| output.files()).filter_map(source).map(|(name, code)| json!([name, text(&code)])).collect::<Vec<_>>(),
         "grids": score.iter().flat_map(|score| &score.grids).map(grid).collect::<Vec<_>>(),
         "verification": verification.filter(|_| !info.training_prohibited).map(text),
         "fields": metrics.chain(fields).collect::<Vec<_>>(),
@@ -122,16 +118,6 @@ fn arguments(input: &str) -> Value {
         }
         _ => text(input).into(),
     }
-}
-
-/// Reads a script that the episode left. A command-line agent's script is not in its conversation.
-fn source(path: PathBuf) -> Option<Value> {
-    let extension = path.extension()?;
-    SOURCE_EXTENSIONS.iter().find(|known| extension.eq_ignore_ascii_case(known))?;
-    // A link could lead out of the run folder, and the page may be passed on.
-    path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() <= 1 << 20)?;
-    let code = fs::read(&path).ok()?;
-    Some(json!([path.file_name()?.to_string_lossy(), text(&String::from_utf8_lossy(&code))]))
 }
 
 /// The wrong entries come first, then the unknown ones. `kinds` has an item for each of those.
