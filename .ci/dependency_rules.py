@@ -21,6 +21,8 @@ BARRED = {
     "rollout-http": OURS,
     "provider-errors": OURS | {"reqwest", "hyper"},
 }
+# Whoever links only the libraries must not compile the server.
+SERVER = {"rollout-serve", "axum"}
 WITHOUT_CORE = {"provider-errors", "rollout-core", "rollout-http", "xlsx-calc", "xlsx-reader"}
 
 
@@ -34,7 +36,8 @@ def main() -> None:
     problems = []
     for crate, barred in BARRED.items():
         found = dependencies(crate)
-        problems += [f"{crate} must not depend on {name}" for name in sorted(found & barred)]
+        unwanted = found & (barred | SERVER)
+        problems += [f"{crate} must not depend on {name}" for name in sorted(unwanted)]
         if crate not in WITHOUT_CORE and "rollout-core" not in found:
             problems.append(f"{crate} must depend on rollout-core")
     for source in Path("crates").glob("*/src/**/*.rs"):

@@ -13,6 +13,7 @@ mod replay;
 mod row;
 mod scoring;
 mod search;
+mod serve;
 
 use anyhow::{Context, Result, ensure};
 
@@ -20,7 +21,7 @@ use crate::row::{HEADER, Row};
 
 type Measure = fn() -> Result<Row>;
 
-const ROWS: [(&str, Measure); 12] = [
+const ROWS: [(&str, Measure); 13] = [
     ("replay", replay::row),
     ("scoring", scoring::row),
     ("cpu", episodes::cpu_row),
@@ -33,6 +34,7 @@ const ROWS: [(&str, Measure); 12] = [
     ("recalculation", recalculation::row),
     ("scale", episodes::scale_row),
     ("endless", endless::row),
+    ("serve", serve::row),
 ];
 
 fn main() -> Result<()> {

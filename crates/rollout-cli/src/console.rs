@@ -66,11 +66,14 @@ impl Console {
         self.show(job, ["answered", "lost"]).await
     }
 
-    /// From here on Ctrl-C cancels the job. Until now it ended the process at once.
+    /// From here on Ctrl-C cancels this token. Until now it ended the process at once.
+    pub(crate) fn cancellation(&self) -> CancellationToken {
+        self.cancel.get_or_init(CancellationToken::new).clone()
+    }
+
     async fn show<T>(&self, job: Job<T>, labels: Labels) -> rollout_harness::Result<T> {
         let mut view = ProgressView::new(self.clone(), self.bar.clone(), labels);
-        let cancel = self.cancel.get_or_init(CancellationToken::new).clone();
-        job.start(cancel, move |event| view.show(event)).await
+        job.start(self.cancellation(), move |event| view.show(event)).await
     }
 
     /// Writes a line to standard error.

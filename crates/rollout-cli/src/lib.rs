@@ -28,6 +28,7 @@ mod report;
 mod rescore;
 mod run;
 mod score;
+mod serve;
 mod show;
 mod split;
 mod status;
@@ -82,6 +83,8 @@ enum Command {
     Compare(compare::Args),
     /// Write a run's conversations as training data
     Export(export::Args),
+    /// Offer a benchmark to trainers, over the Open Reward Standard and OpenEnv
+    Serve,
     /// Join the shards of one experiment
     Merge(merge::Args),
     /// Seal a test set, roll it out without its answers, and judge it later
@@ -110,6 +113,9 @@ fn command_line(registry: &Registry) -> clap::Command {
         .mut_subcommand("split", |it| {
             flags::per_benchmark::<split::Args>(it, registry, Operation::Split)
         })
+        .mut_subcommand("serve", |it| {
+            flags::per_benchmark::<serve::Args>(it, registry, Operation::Episodes)
+        })
         .mut_subcommand("rescore", |it| flags::of_all(it, registry, Operation::Rescore))
         .mut_subcommand("release", |it| release::add_flags(it, registry))
 }
@@ -122,6 +128,7 @@ impl Command {
             Self::Score => score::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Audit => audit::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Split => split::Args::from_arg_matches(matches)?.execute(call).await,
+            Self::Serve => serve::Args::from_arg_matches(matches)?.execute(call).await,
             Self::Rescore(args) => args.execute(call).await,
             Self::Release(args) => args.execute(call).await,
             Self::Calc(args) => args.execute(console),

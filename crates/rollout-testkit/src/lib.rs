@@ -28,6 +28,7 @@ mod reply;
 mod request;
 mod server;
 mod token_ids;
+pub mod trainer;
 
 use std::path::PathBuf;
 

@@ -24,6 +24,7 @@ mod replay;
 mod report;
 mod resuming;
 mod scenes;
+mod serve;
 mod shortages;
 mod show;
 mod skills;
