@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use release_guard::Collected;
 use rollout_core::{RunFolder, unblock};
+use rollout_harness::Registry;
 use rollout_report::{Comparison, Error, Export, Report, Table, write_comparison_html};
 use serde_json::json;
 
@@ -68,15 +69,15 @@ pub(crate) fn export(
     format: String,
     out: PathBuf,
     passing_only: bool,
+    reward: Option<String>,
 ) -> PyResult<Job> {
     blocking_job(py, move || {
-        let format = match format.as_str() {
-            "sft" => rollout_report::ExportFormat::Sft,
-            "atif" => rollout_report::ExportFormat::Atif,
-            _ => return Err(rollout_core::Error::option("format", "expected sft or atif").into()),
-        };
-        let export = Export::new(format).passing_only(passing_only);
-        let exported = export.write(&open(run)?, out)?;
+        let (mut export, run) =
+            (Export::new(format.parse()?).passing_only(passing_only), open(run)?);
+        if let Some(name) = reward {
+            export = export.reward(Registry::builtin().reward(&run.info().benchmark, &name)?);
+        }
+        let exported = export.write(&run, out)?;
         Ok((to_json(&exported), exported.to_string()))
     })
 }
@@ -101,7 +102,7 @@ fn open(folder: PathBuf) -> Result<RunFolder, Error> {
 
 fn blocking_job(
     py: Python<'_>,
-    work: impl FnOnce() -> Result<(Vec<u8>, String), Error> + Send + 'static,
+    work: impl FnOnce() -> Result<(Vec<u8>, String), Failure> + Send + 'static,
 ) -> PyResult<Job> {
-    Job::start(py, |_| async { unblock(|| work().map_err(Failure::from)).await })
+    Job::start(py, |_| unblock(work))
 }

@@ -86,7 +86,7 @@ def own_workbooks(folder: Path) -> Path:
 
 def editor_replies() -> list[Message]:
     code = "import openpyxl; b = openpyxl.load_workbook('input.xlsx'); b.active['B1'] = '=A1*2'"
-    edit = call("bash", cmd=f'python -c "{code}; b.save(\'output.xlsx\')"')
+    edit = call("bash", cmd=f"python -c \"{code}; b.save('output.xlsx')\"")
     return [edit, call("view", path="output.xlsx", range="B1"), call("submit")]
 
 

@@ -91,6 +91,9 @@ def test_exports_count_what_they_leave_out_and_keep_a_ban(office: Office, out: P
     assert (exported.written, exported.left_out) == (2, {"not_passing": 4})
     last = [json.loads(line)["messages"][-1]["content"] for line in file.read_text().splitlines()]
     assert last == ["<answer>100</answer>", "<answer>101</answer>"]
+    assert rollout.export(run, file, format="hf").written == 6
+    with pytest.raises(rollout.UsageError, match="only the format rl"):
+        rollout.export(run, file, format="hf", reward="soft")
     (out / "run.json").write_text('{"training_prohibited": true}')
     with pytest.raises(rollout.TrainingProhibitedError):
         rollout.export(run, file, format="sft")

@@ -56,9 +56,13 @@ def export(
     *,
     format: Literal["sft", "hf", "rl", "atif"],
     passing_only: bool = False,
+    reward: Literal["hard", "soft", "dense"] | None = None,
 ) -> Exported:
-    """Writes a run's conversations as training data: to the file `out`, or for `atif` a folder."""
-    counts, text = wait(_native.export(_folder(run), format, out, passing_only))
+    """Writes a run's conversations as training data: to the file `out`, or for `atif` a folder.
+
+    `reward` is what an episode earns in `rl`; by default `hard`.
+    """
+    counts, text = wait(_native.export(_folder(run), format, out, passing_only, reward))
     left_out = json.loads(counts)
     return Exported(text, left_out.pop("written"), {why: n for why, n in left_out.items() if n})
 
