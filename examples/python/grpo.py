@@ -36,9 +36,11 @@ def make_dataset(root: Path) -> Path:
     folder.mkdir(parents=True)
     book = openpyxl.Workbook()
     book.save(folder / "1_fill_input.xlsx")
-    book.worksheets[0].append([7, 9])
+    book.worksheets[0].append([7, 8])
     book.save(folder / "1_fill_answer.xlsx")
-    task = {"id": "fill", "instruction": "Put 7 in A1 and 9 in B1.", "answer_position": "A1:B1"}
+    # GRPO learns from differences within a group, and the model only sometimes gets this right.
+    instruction = "Put 7 in A1 and the next number in B1."
+    task = {"id": "fill", "instruction": instruction, "answer_position": "A1:B1"}
     (root / "dataset.json").write_text(json.dumps([task]))
     return root
 
@@ -57,11 +59,10 @@ def train(folder: Path) -> GRPOTrainer:
             max_steps=1,
             num_generations=8,
             per_device_train_batch_size=8,
-            max_completion_length=80,
-            temperature=0.7,
+            max_completion_length=64,
             use_cpu=True,
             bf16=False,
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             logging_steps=1,
             save_strategy="no",
             report_to="none",

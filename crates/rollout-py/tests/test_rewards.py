@@ -18,6 +18,7 @@ from support import (
     Office,
     call,
     item_of,
+    own_workbooks,
     researcher,
     until,
 )
@@ -57,6 +58,23 @@ def test_an_envs_reward_is_that_of_its_episodes_and_batches(sheets: Path, out: P
     result = rollout.run_spreadsheet(sheets, out, model=lambda _: HALF, limit=1)
     assert episode.finish().metrics == next(result.rows())["metrics"] == metrics
     assert result.summary.metrics == metrics
+
+
+@pytest.mark.parametrize(
+    ("row", "metrics"), [([7, 1], [1, 0, 1]), ([0, 14], [1, 1, 0]), (None, [0, 0, 0])]
+)
+def test_the_second_spreadsheet_benchmark_has_the_metrics(
+    tmp_path: Path, out: Path, row: list[int] | None, metrics: list[int]
+) -> None:
+    code = f"import openpyxl; b = openpyxl.Workbook(); b.active.append(list({row}))"
+    code += "; b.save('output.xlsx')"
+
+    def model(messages: list[Message]) -> rollout.Reply:
+        return call("submit") if len(messages) > 2 else call("bash", cmd=f'python -c "{code}"')
+
+    data = own_workbooks(tmp_path)
+    found = rollout.run("spreadsheet2", out, data=data, model=model, max_turns=2).summary.metrics
+    assert [found[name] for name in ("ran", "cells_fixed", "cells_kept")] == metrics
 
 
 def test_trls_arguments_are_taken(sheets: Path) -> None:
