@@ -85,6 +85,7 @@ def test_a_built_in_benchmark_runs_by_name(office: Office, out: Path, serve: Ser
     [
         ("spreadsheet", "run", _options.SpreadsheetRunOptions),
         ("spreadsheet", "episodes", rollout.SpreadsheetOptions),
+        ("spreadsheet2", "episodes", rollout.Spreadsheet2Options),
         ("officeqa", "run", _options.OfficeQaRunOptions),
         ("officeqa", "episodes", rollout.OfficeQaOptions),
     ],
@@ -331,7 +332,7 @@ def test_a_mended_or_changed_scorer_needs_no_new_reply(out: Path) -> None:
     assert (rollout.read_summary(out).passed, len(asked)) == (0, 3)
     changes = {"system": "Shout.", "tools": [lookup], "version": 2}
     for named, value in changes.items():
-        with pytest.raises(rollout.DifferentRunError, match=named):
+        with pytest.raises(rollout.DifferentRunError, match=named.replace("tools", "tool_lookup")):
             run(contains, **{named: value})
     assert column(rollout.rescore(out, loose), "hard") == [1, 1, 1]
     assert (rollout.run(loose, out, model=model).summary.passed, len(asked)) == (3, 3)

@@ -15,9 +15,18 @@ from support import (
     TRIPLE,
     Office,
     call,
+    editor_replies,
+    own_workbooks,
     researcher,
     save_row,
 )
+
+
+def test_a_workbook_is_edited_step_by_step(tmp_path: Path) -> None:
+    with rollout.Spreadsheet2Env(own_workbooks(tmp_path)) as env:
+        episode = env.reset("t")
+        steps = [episode.step(reply) for reply in editor_replies()]
+    assert [(step.done, step.reward) for step in steps] == [(False, 0), (False, 0), (True, 1)]
 
 
 def test_officeqa_by_reset_and_step(office: Office) -> None:

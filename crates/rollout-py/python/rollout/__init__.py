@@ -6,13 +6,13 @@ True
 
 `run` runs and resumes a built-in benchmark, or a `Benchmark` of your own. `run_spreadsheet` and
 `run_officeqa` are the same with typed arguments. `score_workbook` and `score_answer` are reward
-functions. `SpreadsheetEnv` and `OfficeQaEnv` give episodes to drive by hand.
+functions. `SpreadsheetEnv`, `Spreadsheet2Env` and `OfficeQaEnv` give episodes to drive by hand.
 `report`, `compare`, `table`, `export`, `audit` and `rescore` are the commands of those names.
 Logs go to the loggers below `rollout`.
 """
 
 from ._benchmark import Benchmark, Judge
-from ._episodes import Episode, OfficeQaEnv, SpreadsheetEnv, Step, Task
+from ._episodes import Episode, OfficeQaEnv, Spreadsheet2Env, SpreadsheetEnv, Step, Task
 from ._errors import (
     ContextOverflowError,
     DamagedJournalError,
@@ -43,7 +43,7 @@ from ._figures import (
 )
 from ._model import Message, ModelCallable, Reply
 from ._native import VERSION as _VERSION
-from ._options import OfficeQaOptions, RunOptions, SpreadsheetOptions
+from ._options import OfficeQaOptions, RunOptions, Spreadsheet2Options, SpreadsheetOptions
 from ._plan import DryRun, dry_run, split
 from ._reports import audit, compare, export, report, table
 from ._results import Progress, Row, RunResult, Score, Summary, Totals, Usage
@@ -85,6 +85,8 @@ __all__ = [
     "Score",
     "Scores",
     "Side",
+    "Spreadsheet2Env",
+    "Spreadsheet2Options",
     "SpreadsheetEnv",
     "SpreadsheetOptions",
     "Step",

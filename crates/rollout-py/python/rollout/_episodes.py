@@ -14,7 +14,14 @@ from . import _native
 from ._asyncio import await_job
 from ._jobs import encode, wait
 from ._model import Message, Reply, as_completion
-from ._options import OfficeQaOptions, SpreadsheetOptions, StrPath, gather, to_call
+from ._options import (
+    OfficeQaOptions,
+    Spreadsheet2Options,
+    SpreadsheetOptions,
+    StrPath,
+    gather,
+    to_call,
+)
 from ._results import Score, to_score
 from ._rewards import Completion, to_batch
 
@@ -201,6 +208,13 @@ class SpreadsheetEnv(_Env):
 
     def __init__(self, data: StrPath, **options: Unpack[SpreadsheetOptions]) -> None:
         super().__init__("spreadsheet", data, options)
+
+
+class Spreadsheet2Env(_Env):
+    """SpreadsheetBench 2 from the folder `data`, or the workbooks that the table `data` lists."""
+
+    def __init__(self, data: StrPath, **options: Unpack[Spreadsheet2Options]) -> None:
+        super().__init__("spreadsheet2", data, options)
 
 
 class OfficeQaEnv(_Env):

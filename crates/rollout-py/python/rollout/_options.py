@@ -58,6 +58,16 @@ class SpreadsheetOptions(_SpreadsheetOptions, total=False):
     reward: Literal["hard", "soft", "dense"] | None
 
 
+class Spreadsheet2Options(_EnvOptions, total=False):
+    """What shapes the episodes and scores of SpreadsheetBench 2."""
+
+    protocol: Literal["corrected", "official"] | None
+    recalc: Literal["auto", "off"] | None
+    python: StrPath | None
+    tools: Iterable[Literal["view"]] | None
+    reward: Literal["hard", "soft", "dense"] | None
+
+
 class _OfficeQaOptions(_EnvOptions, total=False):
     docs: StrPath | Iterable[StrPath] | None
     mode: Literal["tools", "no-tools", "search", "web"] | None
