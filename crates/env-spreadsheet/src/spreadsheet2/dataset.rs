@@ -95,6 +95,7 @@ fn entry(
             (format!("{category}/{}", record.id()).into(), category.into_owned(), compare)
         }
         None => {
+            record.require(&["instruction"])?;
             let category = record.text(&["category"]).unwrap_or("default");
             (record.id().clone(), category.to_owned(), Compare::Values)
         }

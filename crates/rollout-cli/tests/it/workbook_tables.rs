@@ -251,6 +251,21 @@ fn the_command_takes_workbooks_for_questions_ids_and_predictions() {
 }
 
 #[test]
+fn a_table_of_own_workbooks_may_be_one_itself() {
+    let dir = TestDir::new();
+    dir.workbook("in.xlsx", &[1.0]);
+    dir.workbook("gold.xlsx", &[1.0, 2.0]);
+    let split = |instruction| {
+        let row = ["a", instruction, "in.xlsx", "gold.xlsx"].map(Text);
+        dir.write("own.xlsx", workbook(&[&["id", "instruction", "input", "gold"].map(Text), &row]));
+        dir.rollout("split spreadsheet2 --data own.xlsx --ratio 0:1 --out lists")
+    };
+    split(" ").exits(1).says("row 5 (id `a`): `instruction` is empty");
+    split("Double it.").exits(0);
+    assert_eq!(dir.read("lists/test.txt"), "a\n");
+}
+
+#[test]
 #[ignore = "needs LibreOffice"]
 fn xls_and_ods_are_read_as_xlsx_is() {
     let dir = TestDir::new();
