@@ -106,26 +106,13 @@ fn read_cell(xml: &mut quick_xml::Reader<&[u8]>) -> Result<(String, usize)> {
 /// Tells the format from what the cell shows, which saves reading the styles.
 fn format_of(cell: &BytesStart, shown: &str) -> Result<Option<Format>> {
     let words = shown.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_padded = shown.starts_with('0') && shown.bytes().all(|byte| byte.is_ascii_digit());
     Ok(match attribute(cell, "office:value-type")?.as_deref() {
-        // LibreOffice also calls it a percentage if the sign is only a label after the number.
-        Some("percentage") => {
-            let value = attribute(cell, "office:value")?.and_then(|value| value.parse().ok());
-            value.is_none_or(|value| !shows(shown, value)).then_some(Format::Percent)
-        }
+        Some("percentage") => Some(Format::Percent),
         Some("date") if words.count() < 3 => Some(Format::PartOfDate),
-        Some("float") if shown.starts_with('0') => {
-            Format::of_code(&shown.replace(|c: char| c.is_ascii_digit(), "0"))
-        }
+        Some("float") if is_padded && shown.len() <= 255 => Some(Format::Padded(shown.len())),
         _ => None,
     })
-}
-
-/// Whether the number in `shown` is `value` itself, rounded but not to zero.
-fn shows(shown: &str, value: f64) -> bool {
-    let digits = shown.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', ".");
-    let decimals = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-    let rounding = 0.501 / 10_f64.powf(decimals as f64);
-    digits.parse().is_ok_and(|shown: f64| shown != 0.0 && (shown - value.abs()).abs() < rounding)
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>> {
