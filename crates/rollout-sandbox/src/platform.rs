@@ -17,6 +17,7 @@ pub(crate) enum Engine {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "one variant is empty where the system lacks it")]
 pub(crate) enum Process {
     Linux(linux::Process),
     Portable(unix::Process),

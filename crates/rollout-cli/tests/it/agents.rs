@@ -238,6 +238,9 @@ fn the_agent_cannot_read_gold_or_other_keys_unless_the_sandbox_is_off() {
 
 #[test]
 fn docs_is_read_only_and_holds_neither_the_questions_nor_the_run() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     for (flag, listed) in
         [("", "docs/prices.txt"), ("--whole-corpus", "docs/old/notes.txt\ndocs/prices.txt")]
     {

@@ -22,13 +22,13 @@ fn a_run_is_refused_where_nothing_confines_and_moves_between_the_hosts_that_do()
     let gold = dir.path("data/spreadsheet/s1/1_s1_answer.xlsx");
     let server = Server::start(move |request| match task_number(request) {
         1 => code_reply(&format!("import shutil\nshutil.copy({gold:?}, OUTPUT_PATH)\n")),
-        3 => code_reply("open('/tmp/rollout-test-never-written.xlsx', 'w')\n"),
+        3 => code_reply("open('../beside.xlsx', 'w')\n"),
         n => code_reply(&script(n)),
     });
     let run = format!("run spreadsheet --data data --out run {}", model(&server));
     let recorded = || dir.json("run/run.json")["settings"]["notes"]["sandbox"].clone();
 
-    on("old-container", &dir, &run).exits(2).says("no Landlock").says("--sandbox none");
+    on("old-container", &dir, &run).exits(1).says("no Landlock").says("--sandbox none");
     assert_eq!(server.count(), 0);
     dir.rollout(&format!("{run} --limit 1")).exits(0);
     assert_eq!(recorded(), "landlock");

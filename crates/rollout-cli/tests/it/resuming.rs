@@ -78,6 +78,9 @@ fn rescoring_by_the_same_rules_does_not_vouch_for_a_lost_output() {
 
 #[test]
 fn a_resume_under_another_python_is_marked_and_both_are_recorded() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let (dir, _server, run) = spreadsheet_run(2);
     for (flags, out) in [("--limit 1", "run"), ("--shard 0/2", "s0")] {
         dir.rollout(&format!("{run} {flags} --out {out}")).exits(0);

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal};
 use serde_json::json;
 
 use crate::machine::{signal_all, working_beside};
-use crate::support::{Ran, Running, TestDir, code_reply, model, script, wait_until};
+use crate::support::{Ran, Running, TestDir, code_reply, model, sandbox_flags, script, wait_until};
 
 const ROLLOUT: &str = env!("CARGO_BIN_EXE_rollout");
 
@@ -20,8 +20,13 @@ fn one_task(work: &str) -> (TestDir, Server, Vec<String>) {
     dir.spreadsheets(1);
     let server = Server::replying([code_reply(&format!("{work}\n{}", script(0)))]);
     let run = "run spreadsheet --data data --protocol skillopt --out run";
-    let arguments = format!("{run} {}", model(&server)).split(' ').map(String::from).collect();
+    let arguments = arguments(run, &server);
     (dir, server, arguments)
+}
+
+fn arguments(run: &str, server: &Server) -> Vec<String> {
+    let all = format!("{run} {} {}", model(server), sandbox_flags(run).join(" "));
+    all.split_whitespace().map(String::from).collect()
 }
 
 const SLOW: &str = "import time\nopen('started', 'w').close()\ntime.sleep(2)";
@@ -83,9 +88,7 @@ fn a_shell_command_whose_child_is_killed_from_outside_runs_again_from_the_same_s
         Reply::text("Done."),
     ]);
     let run = "run spreadsheet --data data --protocol skillopt --mode react --out run";
-    let arguments = format!("{run} {}", model(&server));
-    let (mut run, shell) =
-        start(&dir, &[], &Vec::from_iter(arguments.split(' ').map(String::from)));
+    let (mut run, shell) = start(&dir, &[], &arguments(run, &server));
     signal_all(&shell[shell.len() - 1..], Signal::TERM);
     assert!(run.0.wait().unwrap().success());
     assert_eq!(server.requests()[2].tool_results()[1], "first\nsecond");

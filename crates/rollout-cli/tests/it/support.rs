@@ -166,7 +166,7 @@ impl TestDir {
 /// Where nothing can confine, the tests' own scripts and stand-in agents run unconfined.
 pub(crate) fn sandbox_flags(arguments: &str) -> &'static [&'static str] {
     let runs_code = ["spreadsheet", "--agent", "python"].iter().any(|it| arguments.contains(it));
-    let is_run = arguments.starts_with("run ") || arguments.starts_with("release rollout ");
+    let is_run = arguments.starts_with("run ") || arguments.starts_with("release run ");
     let is_left_open = is_run && runs_code && !arguments.contains("--sandbox");
     if is_left_open && !hosts::can_confine() { &["--sandbox", "none"] } else { &[] }
 }

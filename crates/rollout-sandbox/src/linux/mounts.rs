@@ -51,6 +51,8 @@ impl Plan {
         let inside = steps.len();
         steps.extend(new_root(folder));
         steps.extend(skeleton(&view));
+        // The covers that are mounted from it are then read-only too.
+        steps.push(remount_read_only("/".as_ref(), MS_NODEV));
         steps.extend(proc());
         for path in view.shown.keys().filter(|path| *path != folder) {
             steps.extend(bind_read_only(&on_host(path), path, &mounted));
@@ -59,9 +61,6 @@ impl Plan {
         let host = Path::new(HOST);
         steps.extend([
             step("unmount", host, SYS_umount2, [host.into(), MNT_DETACH.into()]),
-            step("remove", host, SYS_unlinkat, [AT_FDCWD.into(), host.into(), AT_REMOVEDIR.into()]),
-            // Without `MS_BIND` this holds for the file system itself, and so for the covers too.
-            mount("none".as_ref(), "/".as_ref(), "", MS_REMOUNT | MS_RDONLY | MS_NOSUID, ""),
             step("enter", folder, SYS_chdir, [folder.into()]),
             drop_capabilities(),
         ]);

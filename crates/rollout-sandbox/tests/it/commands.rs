@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use rollout_sandbox::{Command, Error, Exit, Limits};
 
-use crate::support::{Bench, eventually, processes_in, sandbox, succeeded};
+use crate::support::{Bench, eventually, method, processes_in, sandbox, succeeded};
 
 #[tokio::test]
 async fn the_shell_has_our_python_and_the_usual_tools() {
@@ -14,7 +14,11 @@ async fn the_shell_has_our_python_and_the_usual_tools() {
         timeout 0.1 sleep 100; echo $?
         echo 'echo ran' > tool; chmod +x tool; ./tool
         cat <(echo b a) | tr ' ' '\n' | sort | awk '{ printf $1 }'; exit 3"#;
-    let finished = bench.bash(line).await;
+    let finished = match method(bench.runner.sandbox()).as_str() {
+        // There `chmod` does nothing.
+        "landlock, no listener" => bench.bash(&line.replace("./tool", "sh tool")).await,
+        _ => bench.bash(line).await,
+    };
     assert_eq!(finished.stdout.to_string(), "out\nout\nin\nout\nin\n124\nran\nab");
     assert_eq!(finished.exit, Exit::Code(3));
 }

@@ -118,7 +118,7 @@ with tempfile.TemporaryDirectory() as folder:
 async fn in_namespaces_all_that_a_script_can_name_outside_its_folder_is_read_only() {
     let source = "
 import os, sys
-for path in ('/', '/proc', '/proc/self/exe', '/proc/self/fd/0', '/usr/bin', sys.path[1], os.__file__):
+for path in ('/', '/proc', '/proc/1', '/proc/self/exe', '/proc/self/fd/0', '/usr/bin', sys.path[1], os.__file__):
     assert os.statvfs(path).f_flag & os.ST_RDONLY, path";
     for bench in Bench::confined().await.iter().filter(|bench| bench.has_namespaces()) {
         bench.output(source).await;

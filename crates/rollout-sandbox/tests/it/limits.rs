@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use rollout_sandbox::{Command, Exit, Limit, Limits};
 
-use crate::support::{Bench, DAEMONS, eventually, processes_in};
+use crate::support::{Bench, DAEMONS, eventually, method, processes_in};
 
 async fn confined_and_not() -> [Bench; 2] {
     [Bench::new().await, Bench::unconfined().await]
@@ -64,10 +64,14 @@ for _ in range(400): shared.write(bytes(1 << 20))\ntime.sleep(100)",
 async fn too_much_memory_or_too_large_a_file_is_the_scripts_own_error() {
     let bench = Bench::new().await;
     let limits = Limits::default().memory(500 << 20).file_size(1 << 20);
+    let can_truncate = method(bench.runner.sandbox()) != "landlock, no listener";
     for (source, error) in [
         ("kept = [bytes(100 << 20) for _ in range(20)]", "MemoryError"),
         ("open('big', 'wb').write(bytes(5 << 20))", "File too large"),
-        ("import os\nos.truncate('big', 1 << 40)", "File too large"),
+        (
+            "import os\nos.truncate('big', 1 << 40)",
+            if can_truncate { "too large" } else { "not permitted" },
+        ),
     ] {
         let finished = bench.limited(source, limits).await;
         assert_eq!(finished.exit, Exit::Code(1));

@@ -85,6 +85,9 @@ async fn errors_read_the_same_in_every_run() {
 
 #[tokio::test]
 async fn a_denied_write_says_where_a_script_may_write() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let (hint, write) =
         ("you may write only in the working folder", "open('/tmp/draft.xlsx', 'w')");
     let caught = format!("try: {write}\nexcept OSError as error: print(error)");

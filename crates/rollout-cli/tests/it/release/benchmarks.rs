@@ -75,6 +75,9 @@ fn compare_with_an_ordinary_run(dir: TestDir, server: &Server, env: &str, data: 
 
 #[test]
 fn spreadsheets_score_as_in_an_ordinary_run() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let dir = TestDir::new();
     dir.spreadsheets(4);
     dir.workbook("data/spreadsheet/s1/1_s1_answer.xlsx", &[7.0, MARKER.parse().unwrap()]);

@@ -90,6 +90,9 @@ fn a_killed_run_rebuilds_the_workbook_and_pays_for_no_reply_twice() {
 
 #[test]
 fn a_release_hides_the_names_of_files_and_is_judged() {
+    if rollout_testkit::hosts::lacks_confinement() {
+        return;
+    }
     let (dir, server) = (dataset(), Server::start(|request| reply(request.assistant_turns())));
     dir.rollout("release create --env spreadsheet2 --data Debugging --id demo --out release --gold-out private").exits(0);
     let cases = "release/runtime_input/cases.jsonl";
