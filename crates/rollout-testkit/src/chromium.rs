@@ -110,11 +110,16 @@ impl Browser {
 
     /// Loads a page afresh, and waits until its table is drawn.
     pub fn open(&mut self, page: &Path, fragment: &str) {
+        self.load(page, fragment);
+        self.wait_for("/^[^S]/.test(document.querySelector('#tally')?.textContent ?? '')");
+    }
+
+    /// Starts to load any file, and waits for nothing on it.
+    pub fn load(&mut self, page: &Path, fragment: &str) {
         self.call("Page.navigate", json!({"url": "about:blank"}));
         self.wait_for("!document.querySelector('main')");
         self.url = format!("file://{}", page.display());
         self.call("Page.navigate", json!({"url": format!("{}{fragment}", self.url)}));
-        self.wait_for("/^[^S]/.test(document.querySelector('#tally')?.textContent ?? '')");
     }
 
     /// The value of a script.

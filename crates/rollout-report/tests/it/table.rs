@@ -198,10 +198,11 @@ fn heavy_the_tables_page_fits_and_its_labels_stay_text() {
         .map(|(n, label)| priced(folder.path(), label, "a1=P b1=F", n.into()));
     page_of(&runs.collect::<Vec<_>>(), &page);
     let mut browser = rollout_testkit::chromium::Browser::start(1280, 800);
-    browser.open(&page, "");
+    browser.load(&page, "");
+    browser.wait_for("document.querySelectorAll('tr').length === 7");
     for width in [1280, 360] {
         browser.resize(width, 740);
-        browser.assert_fits();
+        assert_eq!(browser.eval("document.documentElement.scrollWidth <= innerWidth"), true);
         let inside =
             "[...document.querySelectorAll('svg text')].map((it) => it.getBoundingClientRect())
             .every((box) => box.left >= 0 && box.right <= innerWidth && box.height >= 10)";
