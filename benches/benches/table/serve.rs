@@ -69,11 +69,11 @@ impl Served {
         self.processes().iter().filter_map(resident).sum::<f64>() * 1024.0 / 1e6
     }
 
-    /// How many processes, folders and open files it has.
-    fn holdings(&self) -> [usize; 3] {
+    /// How many processes, folders, open files and threads it has.
+    fn holdings(&self) -> [usize; 4] {
         let folders = entries(self.temporary.path()).map(|top| 1 + entries(top.path()).count());
-        let files = entries(format!("/proc/{}/fd", self.process.id()));
-        [self.processes().len(), folders.sum(), files.count()]
+        let own = |kind| entries(format!("/proc/{}/{kind}", self.process.id())).count();
+        [self.processes().len(), folders.sum(), own("fd"), own("task")]
     }
 
     fn task_ids(&self) -> Vec<String> {
@@ -132,7 +132,8 @@ fn dropped(served: &Served) -> Result<(f64, f64)> {
     socket.send_call("bash", json!({"cmd": "true"}));
     ensure!(socket.answer().is_ok(), "no command runs");
     drop(socket);
-    std::thread::sleep(Duration::from_secs(5));
+    // Idle threads end after 10 s, and their stacks count as memory until then.
+    std::thread::sleep(Duration::from_secs(15));
     let at_rest = served.holdings();
 
     let (mut peak, mut after) = (0.0, Vec::new());
@@ -153,16 +154,19 @@ fn dropped(served: &Served) -> Result<(f64, f64)> {
         drop(sockets);
         wait_until(served, |held| held.iter().zip(&at_rest).all(|(now, before)| now <= before))?;
         after.push(served.megabytes());
-        eprintln!("processes, folders and files: {at_rest:?}, {held:?}, {:?}", served.holdings());
+        eprintln!(
+            "processes, folders, files, threads: {at_rest:?}, {held:?}, {:?}",
+            served.holdings()
+        );
     }
     eprintln!("OpenEnv: {peak:.0} MB when open, and after each wave {after:.1?}");
     Ok((peak, (after[WAVES - 1] - after[0]) / (WAVES - 1) as f64))
 }
 
-fn wait_until(served: &Served, holds: impl Fn([usize; 3]) -> bool) -> Result<()> {
+fn wait_until(served: &Served, holds: impl Fn([usize; 4]) -> bool) -> Result<()> {
     let started = Instant::now();
     while !holds(served.holdings()) {
-        ensure!(started.elapsed().as_secs() < 30, "the server holds {:?}", served.holdings());
+        ensure!(started.elapsed().as_secs() < 45, "the server holds {:?}", served.holdings());
         std::thread::sleep(Duration::from_millis(100));
     }
     Ok(())
