@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rollout_core::stats::{
-    Interval, clustered_difference, mcnemar, paired_bootstrap, permutation_test,
+    Interval, Passes, clustered_difference, mcnemar, paired_bootstrap, pass_rate_test,
 };
 use rollout_core::{Digest, Mark, RunFolder, TaskId};
 use serde::Serialize;
@@ -49,8 +49,8 @@ pub struct Comparison {
     /// Its 95% interval, from 10,000 resamples of the paired tasks with a fixed seed. With
     /// families it is the cluster-robust interval.
     pub interval: Interval,
-    /// The two-sided paired permutation test, which swaps the runs task by task, or family by
-    /// family. With one sample a task and no families it is McNemar's exact test. It is never `None`.
+    /// The two-sided paired permutation test, as [`pass_rate_test`] makes it. With one sample a
+    /// task and no families it is McNemar's exact test. It is never `None`.
     pub p_value: Option<f64>,
     /// Which test that is.
     #[serde(skip)]
@@ -81,9 +81,6 @@ pub struct Side {
     /// Its label, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// How many episodes each task has.
-    #[serde(skip)]
-    pub(crate) samples: u32,
     /// Its mean `hard` over the paired tasks.
     pub hard: f64,
     /// Its mean `soft` over the paired tasks.
@@ -151,6 +148,16 @@ impl Pair<'_> {
     fn change(&self) -> f64 {
         self.b.hard() - self.a.hard()
     }
+
+    fn passes(&self) -> [Passes; 2] {
+        [self.a, self.b]
+            .map(|task| Passes { passed: task.scores.passed, scored: task.scores.scored })
+    }
+
+    /// One of the runs may have been made before its benchmark named families.
+    fn family(&self) -> Option<&String> {
+        self.a.family.as_ref().or(self.b.family.as_ref())
+    }
 }
 
 impl Comparison {
@@ -172,7 +179,12 @@ impl Comparison {
             (tasks.values().filter(|task| task.scores.scored > 0).count() - pairs.len()) as u64
         });
         let changes: Vec<_> = pairs.iter().map(Pair::change).collect();
-        let families = by_family(&pairs);
+        let groups = by_family(&pairs);
+        let total = |group: &Vec<&Pair<'_>>| {
+            (group.iter().map(|pair| pair.change()).sum::<f64>(), group.len() as u32)
+        };
+        let has_families = pairs.iter().any(|pair| pair.family().is_some());
+        let families = has_families.then(|| Vec::from_iter(groups.iter().map(total)));
         let interval = match &families {
             Some(families) => clustered_difference(families),
             None => paired_bootstrap(&changes, RESAMPLES, SEED),
@@ -185,14 +197,12 @@ impl Comparison {
             flipped.map(|pair| pair.id.clone()).collect()
         });
         let once = pairs.iter().all(|pair| pair.a.scores.scored == 1 && pair.b.scores.scored == 1);
-        let permute = |changes: &[f64]| {
-            let found = permutation_test(changes);
+        let (p_value, test) = if once && !has_families {
+            (mcnemar(gained.len() as u32, lost.len() as u32), Test::McNemar)
+        } else {
+            let passes = groups.iter().map(|group| group.iter().map(|it| it.passes()).collect());
+            let found = pass_rate_test(&Vec::from_iter(passes));
             (found.p_value, Test::Permutation { is_exact: found.is_exact })
-        };
-        let (p_value, test) = match &families {
-            Some(families) => permute(&Vec::from_iter(families.iter().map(|&(sum, _)| sum))),
-            None if once => (mcnemar(gained.len() as u32, lost.len() as u32), Test::McNemar),
-            None => permute(&changes),
         };
         Ok(Self {
             a: Side::new(a, pairs.iter().map(|pair| pair.a)),
@@ -227,7 +237,6 @@ impl Side {
         Self {
             folder: run.path().display().to_string(),
             label: run.info().label.clone(),
-            samples: run.samples(),
             hard: mean(tasks.clone().map(Task::hard)),
             soft: mean(tasks.map(Task::soft)),
             marks: run.info().settings.marks.clone(),
@@ -286,21 +295,16 @@ fn same_tasks(pairs: &[Pair<'_>]) -> Result<(), String> {
     ))
 }
 
-/// The sum of the changes in each family, and its number of tasks. A task with no family is one of
-/// its own. `None` if no task has a family.
-fn by_family(pairs: &[Pair<'_>]) -> Option<Vec<(f64, u32)>> {
-    let (mut families, mut lone_tasks) = (BTreeMap::<_, (f64, u32)>::new(), Vec::new());
+/// The tasks of each family. A task with no family is one of its own.
+fn by_family<'a, 'b>(pairs: &'a [Pair<'b>]) -> Vec<Vec<&'a Pair<'b>>> {
+    let (mut families, mut lone_tasks) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for pair in pairs {
-        // One of the runs may have been made before its benchmark named families.
-        match pair.a.family.as_ref().or(pair.b.family.as_ref()) {
-            Some(family) => {
-                let (sum, tasks) = families.entry(family).or_default();
-                (*sum, *tasks) = (*sum + pair.change(), *tasks + 1);
-            }
-            None => lone_tasks.push((pair.change(), 1)),
+        match pair.family() {
+            Some(family) => families.entry(family).or_default().push(pair),
+            None => lone_tasks.push(vec![pair]),
         }
     }
-    (!families.is_empty()).then(|| families.into_values().chain(lone_tasks).collect())
+    families.into_values().chain(lone_tasks).collect()
 }
 
 fn by_category(pairs: &[Pair<'_>]) -> BTreeMap<String, CategoryChange> {

@@ -121,6 +121,9 @@ pub(crate) fn caveats(marks: &BTreeSet<Mark>, training_prohibited: bool) -> Vec<
             _ if *mark == Mark::WEB_ACCESS => "The agent could reach the web.",
             _ if *mark == Mark::MIXED_VERSIONS => "Its episodes ran under different software.",
             _ if *mark == Mark::RETRIED_FAILURES => "The agent's own failures got new attempts.",
+            "chosen-for-failing" => {
+                "Its tasks are another run's failures, so chance alone makes it look better than that run."
+            }
             "oracle-pages" => "The agent was shown the pages that hold the answer.",
             _ => "Compare these scores only with others that have this mark.",
         };
@@ -201,20 +204,7 @@ impl Comparison {
             let found = caveats(&side.marks, side.training_prohibited).into_iter();
             found.map(move |(label, text)| (format!("{name}: {label}"), text))
         });
-        sides.chain(self.doubt().map(|doubt| fact("samples", doubt))).collect()
-    }
-
-    /// The test takes a change either way to be as likely. But the run with more samples meets a
-    /// rare pass or failure on more tasks, so its changes lean one way.
-    pub(crate) fn doubt(&self) -> Option<String> {
-        let (a, b) = (self.a.samples, self.b.samples);
-        (a != b).then(|| {
-            format!(
-                "With {b} against {} a task, the p-value can be too small if passes or failures are \
-                 rare. Give both runs as many.",
-                counted(a.into(), "sample")
-            )
-        })
+        sides.collect()
     }
 
     /// The finding in a sentence. The test decides, and not the interval.

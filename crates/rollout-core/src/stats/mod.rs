@@ -20,6 +20,7 @@
 mod clustered;
 mod mean;
 mod paired;
+mod pass_rates;
 mod permutation;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use self::clustered::{clustered_difference, sign_flip_test};
 pub use self::mean::{Mean, pass_at_k};
 pub use self::paired::{mcnemar, paired_bootstrap};
+pub use self::pass_rates::{Passes, pass_rate_test};
 pub use self::permutation::{Permutation, permutation_test};
 
 /// A range of values, with both ends included. In JSON it is `[low, high]`.

@@ -11,6 +11,7 @@ mod input;
 mod journal;
 mod judging;
 mod observing;
+mod pass_rates;
 mod permutation;
 mod prompts;
 mod reasoning;

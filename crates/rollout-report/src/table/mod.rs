@@ -162,11 +162,7 @@ impl Table {
     fn pair_with(&mut self, baseline: &RunFolder, runs: &[&RunFolder]) -> Result<(), Error> {
         for (row, run) in self.rows.iter_mut().zip(runs).filter(|(row, _)| !row.is_baseline) {
             match Comparison::of(baseline, run) {
-                Ok(comparison) => {
-                    let doubt = comparison.doubt().map(|doubt| format!("{}: {doubt}", row.name));
-                    self.notes.extend(doubt);
-                    row.difference = Some(Difference::of(&comparison));
-                }
+                Ok(comparison) => row.difference = Some(Difference::of(&comparison)),
                 Err(Error::Incomparable { why, .. }) => {
                     self.notes
                         .push(format!("{} cannot be paired with the baseline: {why}.", row.name));

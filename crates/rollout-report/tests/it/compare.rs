@@ -79,14 +79,24 @@ fn several_samples_are_compared_by_each_tasks_pass_rate() {
     assert_eq!((comparison.paired, comparison.difference), (4, (0.75 - 0.5) / 4.0));
     assert_eq!(json!([comparison.gained, comparison.lost]), json!([["a1"], ["a2"]]));
     assert_eq!(comparison.p_value, Some(1.0));
-    assert_has(&comparison.to_string(), "! samples With 2 against 4 samples a task");
 
     // Of the 16 choices of signs for 3, 2, 2 and -1 thirds, 4 sum to 6 or more either way.
     let comparison =
         compare("a1=FFF a2=FFF a3=PFF a4=PPF a5=PFF", "a1=PPP a2=PFP a3=PPP a4=FFP a5=FPF");
     let text = comparison.unwrap().to_string();
     assert_has(&text, "p = 0.2500 (paired permutation, exact)");
-    assert!(!text.contains("! samples"));
+}
+
+#[test]
+fn more_samples_alone_make_no_better_run() {
+    let plan = |play: &str| (0..8).map(|n| format!("a{n}={play} ")).collect::<String>();
+    // Each task's one pass falls to the run with eight of its nine episodes 8 times in 9.
+    let more = compare(&plan("F"), &plan("PFFFFFFF")).unwrap();
+    assert!((more.p_value.unwrap() - 2.0 * (8.0_f64 / 9.0).powi(8)).abs() < 1e-12);
+    assert_has(&more.to_string(), "Chance could explain");
+    let outages = compare(&plan("FUUUUUUU"), &plan("PFFFFFFF")).unwrap();
+    assert_eq!(outages.p_value, more.p_value);
+    assert_has(&compare(&plan("F"), &plan("PPPPPPFF")).unwrap().to_string(), "B is better");
 }
 
 #[test]
