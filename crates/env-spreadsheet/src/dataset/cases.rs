@@ -38,23 +38,41 @@ struct Candidate {
     path: PathBuf,
 }
 
+/// `.xlsm` files count only where the `.xlsx` files alone make up no cases. More cases would make
+/// it another task, and a run that began without them could not resume.
 pub(super) fn discover(folder: &Path, id: &str) -> Cases {
-    let mut cases = Cases::default();
-    if let Err(defect) = cases.fill(folder, id) {
-        return Cases { defect: Some(defect), irregular: cases.irregular, ..Cases::default() };
+    let mut paths = match list(folder) {
+        Ok(paths) => paths,
+        Err(error) => {
+            let defect = Some(Defect::UnreadableFolder(error.to_string()));
+            return Cases { defect, ..Cases::default() };
+        }
+    };
+    paths.retain(|path| workbook_stem(&name_of(path)).is_some());
+    paths.retain(|path| !(has_macros(path) && path.with_extension("xlsx").exists()));
+    let (macros, plain): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|it| has_macros(it));
+    let mut cases = Cases::of(plain, id);
+    if cases.defect.is_some() {
+        return Cases::of(paths, id);
     }
+    let ignored = |path: &PathBuf| format!("`{}` is ignored beside .xlsx cases", name_of(path));
+    cases.irregular.extend(macros.iter().map(ignored));
     cases
 }
 
 impl Cases {
-    fn fill(&mut self, folder: &Path, id: &str) -> Result<(), Defect> {
-        let paths = list(folder).map_err(|error| Defect::UnreadableFolder(error.to_string()))?;
+    fn of(paths: Vec<PathBuf>, id: &str) -> Self {
+        let mut cases = Self::default();
+        if let Err(defect) = cases.fill(paths, id) {
+            return Self { defect: Some(defect), irregular: cases.irregular, ..Self::default() };
+        }
+        cases
+    }
+
+    fn fill(&mut self, paths: Vec<PathBuf>, id: &str) -> Result<(), Defect> {
         let mut by_case = BTreeMap::<u32, Vec<Candidate>>::new();
         for path in paths {
-            if is_macro_copy(&path) {
-                continue;
-            }
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let name = name_of(&path);
             let Some(stem) = workbook_stem(&name) else { continue };
             match classify(&name, &stem, id) {
                 Some((case, role, fit)) => {
@@ -116,10 +134,12 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Whether it is an `.xlsm` file beside an `.xlsx` file of the same name, which then counts alone.
-fn is_macro_copy(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("xlsm"))
-        && path.with_extension("xlsx").exists()
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn has_macros(path: &Path) -> bool {
+    name_of(path).trim().to_lowercase().ends_with(".xlsm")
 }
 
 /// The lower-case name of an `.xlsx` or `.xlsm` file, without its extension and outer spaces.

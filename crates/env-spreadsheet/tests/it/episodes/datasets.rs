@@ -58,6 +58,18 @@ fn cases_pair_by_number_and_role() {
 }
 
 #[test]
+fn xlsm_files_never_change_a_task_whose_xlsx_files_make_up_cases() {
+    let plain = ["1_7_init.xlsx", "1_6_golden.xlsx"];
+    let second = ["2_7_init.xlsm", "2_7_golden.xlsm"];
+    for extra in [&second[..], &second[..1], &["1_7_golden.xlsm"], &["1_7_input.XLSM "]] {
+        let (cases, odd, defect) = discover(&[&plain, extra].concat());
+        assert_eq!((cases, defect), (vec!["1: 1_7_init.xlsx 1_6_golden.xlsx".into()], None));
+        assert_holds(&odd.join("\n"), &format!("`{}` is ignored beside .xlsx cases", extra[0]));
+    }
+    assert_eq!(discover(&second).0, ["2: 2_7_init.xlsm 2_7_golden.xlsm"]);
+}
+
+#[test]
 fn a_slip_in_both_names_of_a_case_never_drops_it() {
     for slip in ["2_7_#.xlsx.xlsx", "2_7_#..xlsx", "2_7_# (1).xlsx", "2_7-#.xlsx", "2_7#.xlsx"] {
         let [input, gold] = ["input", "answer"].map(|role| slip.replace('#', role));
