@@ -32,7 +32,8 @@ struct RunParts<B: Benchmark> {
 impl<B: Benchmark> Registered<B> {
     async fn run_parts(&self, data: &Path, out: &Path, config: Config) -> Result<RunParts<B>> {
         let parts = Configured::new(&self.0, Operation::Run, &config, &[data, out]).await?;
-        let options = ScheduleOptions::read(&config, out)?;
+        let options =
+            ScheduleOptions::read(&config, out)?.settings(parts.task_options()?.settings());
         parts.task_options()?.check_out(out)?;
         let dataset = parts.dataset(data).await?;
         let (agent, prices) = config.read::<AgentOptions>()?.agent(&config, &parts.setup).await?;
@@ -100,7 +101,8 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         let (dataset, outputs) = (parts.dataset(data).await?, outputs.to_owned());
         let read = move |it: &B, _: &_| Ok((it.predictions(&outputs, &dataset)?, dataset));
         let (output_of, dataset) = parts.call(read).await?;
-        let (name, out, notes) = (self.name().to_owned(), out.to_owned(), parts.dataset_notes());
+        let notes = parts.dataset_notes().merged(parts.task_options()?.settings());
+        let (name, out) = (self.name().to_owned(), out.to_owned());
         Ok(Job::grading(parts.grading().await?, |grading| async move {
             grading.settings(notes).import(&name, dataset, output_of, &out).await
         }))
@@ -161,8 +163,10 @@ impl<B: Benchmark> AnyBenchmark for Registered<B> {
         }
         let flags = self.flags(Operation::RollOut);
         let mut kept = config.clone();
-        // One command line may serve the releases of several benchmarks.
-        for name in config.others(&flags) {
+        // One command line may serve the releases of several benchmarks. But a mode or labels say
+        // what the agent is to do, so those stay and are refused before anything is paid for.
+        let is_harmless = |name: &&str| !["mode", "labels"].contains(name);
+        for name in config.others(&flags).into_iter().filter(is_harmless) {
             tracing::warn!(
                 "{name} changes nothing in a rollout of {}; options for scoring go to `release judge`",
                 self.name()

@@ -84,8 +84,12 @@ fn a_task_has_failed_if_any_sample_was_scored_wrong() {
     let run = format!("{RUN} {} --seed 0 --max-attempts 1", model(&server));
     dir.rollout(&format!("{run} --out first --samples 2")).exits(3);
     let again = format!("{run} --out again --failed-in first");
-    dir.rollout(&again).exits(0).says("1 tasks have unscored episodes");
+    dir.rollout(&again).exits(0).says("no failed one are left out: 1");
     assert_eq!(dir.column("again", "id"), json!(["q1", "q3"]));
+    assert_eq!(dir.json("first/summary.json")["marks"], json!([]));
+    assert_eq!(dir.json("again/summary.json")["marks"], json!(["chosen-for-failing"]));
+    let compared = dir.rollout("compare first again").exits(0).stdout;
+    assert!(compared.contains("chance alone makes it look better"), "{compared}");
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use rollout_core::input::read_ids;
-use rollout_core::{AnyPath, Dataset, Error, Parsed, Ratio, RunFolder, Shard, Task, TaskId};
+use rollout_core::{
+    AnyPath, Dataset, Error, Mark, Parsed, Ratio, RunFolder, Settings, Shard, Task, TaskId,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -109,6 +111,12 @@ impl TaskOptions {
         }
     }
 
+    /// Marks a run of another's failures, since a comparison of the two is biased.
+    pub(crate) fn settings(&self) -> Settings {
+        let mark = self.failed_in.as_ref().map(|_| Mark::new("chosen-for-failing"));
+        mark.into_iter().fold(Settings::new(), Settings::with_mark)
+    }
+
     /// Refuses to write to the run whose failures are chosen. That would run nothing, and would
     /// take its passes out of its results.
     pub(crate) fn check_out(&self, out: &Path) -> Result<(), Error> {
@@ -138,7 +146,7 @@ fn failed_tasks(path: &Path, benchmark: &str) -> Result<Vec<TaskId>, Error> {
     }
     if undecided > 0 {
         tracing::warn!(
-            "{}: {undecided} tasks have unscored episodes and no failed one, and are left out. \
+            "{}: tasks with unscored episodes and no failed one are left out: {undecided}. \
              Resume that run to score them",
             path.display()
         );

@@ -160,8 +160,10 @@ fn labels_that_outputs_were_scored_with_serve_a_rescore() {
 }
 
 #[test]
-fn the_options_of_other_benchmarks_are_warned_of() {
+fn a_foreign_mode_is_refused_and_other_foreign_options_are_warned_of() {
     let (dir, server) = (with_images(1), Server::replying([verdict("real")]));
-    let ran = dir.rollout(&run(&server, "--mode react --docs nowhere")).exits(0);
-    ran.says("mode changes nothing in a rollout of verdict").says("docs changes nothing");
+    dir.rollout(&run(&server, "--mode react")).exits(1).says("verdict does not take it");
+    assert!(server.requests().is_empty() && !dir.path("out").exists());
+    let ran = dir.rollout(&run(&server, "--docs nowhere")).exits(0);
+    ran.says("docs changes nothing in a rollout of verdict");
 }
