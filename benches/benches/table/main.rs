@@ -14,6 +14,7 @@ mod row;
 mod scoring;
 mod search;
 mod serve;
+mod shell;
 
 use anyhow::{Context, Result, ensure};
 
@@ -21,8 +22,9 @@ use crate::row::{HEADER, Row};
 
 type Measure = fn() -> Result<Row>;
 
-const ROWS: [(&str, Measure); 13] = [
+const ROWS: [(&str, Measure); 14] = [
     ("replay", replay::row),
+    ("shell", shell::row),
     ("scoring", scoring::row),
     ("cpu", episodes::cpu_row),
     ("concurrency", episodes::concurrency_row),

@@ -17,11 +17,14 @@ import struct
 import sys
 import threading
 import zipfile
+from collections.abc import Callable
 from typing import Any
 
 import _rollout_namespaces
+import _rollout_shell
+import _rollout_worker
 from _rollout_preload import preload
-from _rollout_run import run
+from _rollout_run import INTERRUPTED, run
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
@@ -107,14 +110,9 @@ def prepare(fds: list[int], confinement: Confinement) -> dict[str, Any]:
     os.dup2(stdout, 1)
     os.dup2(stderr, 2)
     job: dict[str, Any] = json.loads(b"".join(iter(lambda: os.read(job_fd, 65536), b"")))
-    folder = os.path.dirname(job["path"])
     if job["namespaces"]:
         _rollout_namespaces.enter(job["namespaces"], fds)
-    os.chdir(folder)
-    os.environ.update(job["globals"], HOME=folder, TMPDIR=folder)
-    os.environ["ROLLOUT_GLOBALS"] = " ".join(job["globals"])
-    # The random module reseeds itself after a fork.
-    sys.modules["numpy.random"].seed()
+    os.chdir(job["folder"])
     for kind, value in job["rlimits"]:
         resource.setrlimit(kind, (value, value))
 
@@ -165,8 +163,24 @@ def finish(status: int) -> None:
                 if stream and not stream.closed:
                     stream.flush()
             libc.fflush(None)
-            os._exit(status)
+            if status != INTERRUPTED:
+                os._exit(status)
+    if status == INTERRUPTED:
+        # The interpreter then ends itself with SIGINT. The traceback has been printed.
+        sys.excepthook = lambda *_: None
+        raise KeyboardInterrupt
     sys.exit(status)
+
+
+def start(job: dict[str, Any]) -> Callable[[], int]:
+    """Gives the code to run. For a shell command, only the workers of its `python`s return."""
+    if "shell" in job:
+        os.dup2(1, 2)
+        os.environ["PATH"] = job["environment"]["PATH"]
+        return _rollout_worker.accept(_rollout_shell.serve(job["shell"], job["environment"])).run
+    os.environ.update(job["globals"], HOME=job["folder"], TMPDIR=job["folder"])
+    os.environ["ROLLOUT_GLOBALS"] = " ".join(job["globals"])
+    return lambda: run([job["script"]], job["globals"])
 
 
 def main() -> None:
@@ -185,11 +199,13 @@ def main() -> None:
     gc.freeze()
     control.sendall(b"!")
 
-    job = prepare(serve(control), confinement)
+    code = start(prepare(serve(control), confinement))
+    # The random module reseeds itself after a fork.
+    sys.modules["numpy.random"].seed()
     # A workbook is very many small objects, nearly all of which stay alive.
     gc.set_threshold(100_000, 20, 20)
     gc.enable()
-    finish(run([os.path.basename(job["path"])], job["globals"]))
+    finish(code())
 
 
 main()

@@ -8,7 +8,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 pub(crate) use crate::unix::{
     Root, create_file, max_children, open_file, symlink, unlock_folder, write_program,
 };
-use crate::{Command, Error, Finished, Meter, Python, Script, linux, unix};
+use crate::{Command, Error, Finished, Meter, Python, Sandbox, Script, linux, unix};
 
 #[derive(Debug)]
 pub(crate) enum Engine {
@@ -109,6 +109,18 @@ impl Warm {
         match &*self {
             Self::Linux(warm) => warm.clone().run(script).await,
             Self::Portable(engine, python) => engine.clone().run(python.clone(), script).await,
+        }
+    }
+
+    /// Runs a command, from a fork of the interpreter if that can serve its `python`s.
+    pub(crate) async fn run_command(
+        &self,
+        command: Command,
+        sandbox: &Sandbox,
+    ) -> Result<Finished, Error> {
+        match self {
+            Self::Linux(warm) if warm.can_serve(&command) => warm.clone().run_shell(command).await,
+            _ => sandbox.run(command).await,
         }
     }
 }

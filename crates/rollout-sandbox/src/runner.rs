@@ -177,11 +177,13 @@ impl Slot {
 
     /// Runs a command to its end, with the runner's interpreter as its
     /// [`python`](Command::python) unless it has one. Dropping the future kills it.
+    ///
+    /// In a [`Command::bash`], most calls of `python` are served by forks of the warm interpreter.
     pub async fn run_command(self, mut command: Command) -> Result<Finished, Error> {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
-        let sandbox = self.runner.sandbox.clone();
-        self.await_child(sandbox.run(command)).await
+        let Runner { warm, sandbox, .. } = self.runner.clone();
+        self.await_child(warm.run_command(command, &sandbox)).await
     }
 
     /// Awaits a child with the episode's clock stopped. The supervisor charges its working time

@@ -91,6 +91,12 @@ impl Warm {
     pub(crate) async fn run(self: Arc<Self>, _: Script) -> Result<Finished, Error> {
         match *self {}
     }
+    pub(crate) fn can_serve(&self, _: &Command) -> bool {
+        match *self {}
+    }
+    pub(crate) async fn run_shell(self: Arc<Self>, _: Command) -> Result<Finished, Error> {
+        match *self {}
+    }
 }
 
 pub(crate) fn max_children() -> std::num::NonZeroUsize {

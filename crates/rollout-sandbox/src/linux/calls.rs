@@ -13,7 +13,7 @@ use super::blame::{OwnSignals, STOPPING_SIGNALS};
 use super::filter::{SIGNALS, TUNING};
 use super::metadata;
 use super::resources::Threads;
-use super::session::Session;
+use super::session::{Role, Session};
 use crate::{Limit, Limits, Meter};
 
 /// Beyond this many waiting `accept` calls, the oldest fails.
@@ -73,6 +73,15 @@ impl Calls {
                     Some(pid) => Answer::Return(signal(pid, call.args[1])),
                     None => permit(session.has_own_ids || session.holds_group(group)),
                 }
+            }
+            // The parent of a shell that starts cold is out of reach too.
+            number
+                if SIGNALS.contains(&number)
+                    && session.role == Role::Relays
+                    && !call.is_from_the_leader(session)
+                    && session.names_the_leader(target) =>
+            {
+                permit(false)
             }
             number if SIGNALS.contains(&number) || TUNING.contains(&number) => {
                 // In its own namespace, every process but the first is the child's.
@@ -186,10 +195,15 @@ impl Call {
     /// signal.
     fn note_signals(&self, session: &mut Session) {
         let target = self.args[0] as i32;
-        // A signal to another process, as from a pool to its workers, does not explain the leader's
-        // death.
-        let is_leaders =
-            SIGNALS.contains(&self.number) && (target <= 0 || session.names_the_leader(target));
+        let is_leaders = match session.role {
+            // A signal to another process, as from a pool to its workers, does not explain the
+            // leader's death.
+            Role::Works => {
+                SIGNALS.contains(&self.number) && (target <= 0 || session.names_the_leader(target))
+            }
+            // Any may be passed on to the leader. What it sends itself was first sent by another.
+            Role::Relays => !self.is_from_the_leader(session),
+        };
         let signals = &mut session.signals;
         match self.number {
             number if SIGNALS.contains(&number) => {
@@ -200,6 +214,8 @@ impl Call {
                 }
             }
             libc::SYS_prctl => signals.add(self.args[1]),
+            // With no new value, the call only reads the limit.
+            libc::SYS_prlimit64 if self.args[2] == 0 => {}
             // A spent limit on processor time ends in this signal.
             libc::SYS_setrlimit | libc::SYS_prlimit64 => signals.add(libc::SIGKILL as u64),
             libc::SYS_timer_create if self.args[1] != 0 => match self.timer_signal() {
@@ -208,6 +224,10 @@ impl Call {
             },
             _ => {}
         }
+    }
+
+    fn is_from_the_leader(&self, session: &Session) -> bool {
+        self.thread as i32 == session.leader.as_raw_pid()
     }
 
     fn timer_signal(&self) -> io::Result<u32> {

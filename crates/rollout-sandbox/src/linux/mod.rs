@@ -15,6 +15,7 @@ mod calls;
 mod collect;
 mod enter;
 mod filter;
+mod job;
 mod listener;
 mod metadata;
 mod method;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::process::{Child, ChildStdin, ChildStdout};
 
 use super::enter::{self, Entry};
-use super::supervisor::Supervisor;
+use super::supervisor::{Supervised, Supervisor};
 use super::{Engine, collect, filter};
 use crate::error::IoContext;
 use crate::unix::capture::Capture;
@@ -29,8 +29,7 @@ impl Engine {
         let Command { folder, limits, network, .. } = &command;
         let ruleset = self.ruleset(folder, command.readable_paths())?;
         let plan = self.namespaces(folder, command.readable_paths(), *network)?.map(Arc::new);
-        let (supervisor, socket) =
-            Supervisor::start(self, folder, *limits, command.episode.clone())?;
+        let (supervisor, socket) = Supervisor::start(self, Supervised::of(&command))?;
 
         let mut process = start::process_for(&command);
         let entry = Entry {

@@ -15,11 +15,21 @@ use super::blame::OwnSignals;
 #[derive(Debug)]
 pub(super) struct Session {
     pub(super) leader: Pid,
+    pub(super) role: Role,
     /// Until the leader forks, there is no need to search `/proc`.
     pub(super) has_forked: bool,
     /// Whether it has a PID namespace, where its processes know each other by other ids.
     pub(super) has_own_ids: bool,
     pub(super) signals: OwnSignals,
+}
+
+/// What a session's first process does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It runs the child's code.
+    Works,
+    /// It is ours, and only passes on the signals that end other processes: `_rollout_shell.py`.
+    Relays,
 }
 
 pub(super) struct Member {

@@ -6,7 +6,7 @@ use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -18,12 +18,12 @@ use tokio::sync::oneshot;
 
 use super::blame::OwnSignals;
 use super::calls::Calls;
-use super::session::Session;
+use super::session::{Role, Session};
 use super::watch::{Watch, wait};
 use super::{Engine, Method, enter};
 use crate::error::IoContext;
 use crate::unix::watchdog::Watchdog;
-use crate::{Error, Limit, Limits, Meter};
+use crate::{Command, Error, Limit, Limits, Meter};
 
 const REPORT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -32,6 +32,22 @@ pub(super) struct Verdict {
     pub(super) limit: Option<Limit>,
     pub(super) elapsed: Duration,
     pub(super) signals: OwnSignals,
+}
+
+/// The child that is to be supervised.
+pub(super) struct Supervised {
+    pub(super) folder: PathBuf,
+    pub(super) limits: Limits,
+    /// The episode that is charged its working time.
+    pub(super) episode: Option<Context>,
+    pub(super) leader: Role,
+}
+
+impl Supervised {
+    pub(super) fn of(command: &Command) -> Self {
+        let (folder, episode) = (command.folder.clone(), command.episode.clone());
+        Self { folder, limits: command.limits, episode, leader: Role::Works }
+    }
 }
 
 /// Dropping this kills the child.
@@ -73,12 +89,8 @@ impl Stop {
 
 impl Supervisor {
     /// Also gives the socket on which the child is to report.
-    pub(super) fn start(
-        engine: &Engine,
-        folder: &Path,
-        limits: Limits,
-        episode: Option<Context>,
-    ) -> Result<(Self, OwnedFd), Error> {
+    pub(super) fn start(engine: &Engine, child: Supervised) -> Result<(Self, OwnedFd), Error> {
+        let Supervised { folder, limits, episode, leader: role } = child;
         let action = "supervise a child";
         let (ours, theirs) = UnixStream::pair().doing(action)?;
         if engine.method.namespaces {
@@ -89,7 +101,8 @@ impl Supervisor {
         let stop = Stop(Arc::new((event, OnceLock::new())));
         let (meter, leader) = (Meter::default(), Arc::<OnceLock<_>>::default());
         let config = SupervisorConfig {
-            folder: folder.into(),
+            folder,
+            role,
             limits,
             meter: meter.clone(),
             episode,
@@ -134,6 +147,7 @@ pub(super) struct SupervisorConfig {
     pub(super) episode: Option<Context>,
     pub(super) stop: Stop,
     method: Method,
+    role: Role,
     leader: Arc<OnceLock<Pid>>,
     watchdog: Arc<Watchdog>,
 }
@@ -145,7 +159,7 @@ impl SupervisorConfig {
         // With no listener, forks and signals go unseen.
         let signals = if listener.is_some() { OwnSignals::default() } else { OwnSignals::ALL };
         let (has_forked, has_own_ids) = (listener.is_none(), self.method.namespaces);
-        let mut session = Session { leader, has_forked, has_own_ids, signals };
+        let mut session = Session { leader, role: self.role, has_forked, has_own_ids, signals };
         // The listener stays open until the end, so that calls wait rather than fail.
         let mut calls =
             listener.map(|fd| Calls::new(fd, self.folder.clone(), self.limits, self.meter.clone()));

@@ -9,7 +9,6 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::{Child, ExitStatus};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -19,13 +18,13 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
+use super::job::Job;
 use super::mounts::Plan;
 use super::supervisor::Supervisor;
-use super::{Engine, collect, enter, files, filter, listener};
+use super::{Engine, collect, enter, filter, listener};
 use crate::error::IoContext;
 use crate::unix::capture::Capture;
-use crate::unix::start;
-use crate::{Command, Error, Finished, Python, Script, scratch};
+use crate::{Command, Error, Finished, Python, Script};
 
 /// Generous, for a first import from a network file system.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
@@ -64,10 +63,28 @@ impl Warm {
     }
 
     pub(crate) async fn run(self: Arc<Self>, script: Script) -> Result<Finished, Error> {
-        let (warm, limits) = (self.clone(), script.limits);
-        let Submitted { interpreter, job, socket, supervisor, pipes } =
-            unblock(move || warm.submit(&script)).await?;
+        self.run_job(move |warm| Job::script(script, &warm.engine, &warm.python)).await
+    }
 
+    /// Whether a fork of this interpreter can start `command`, and serve its `python`s.
+    pub(crate) fn can_serve(&self, command: &Command) -> bool {
+        let is_ours = command.python.as_ref().is_some_and(|python| python.is(&self.python));
+        is_ours && Job::can_hold(command)
+    }
+
+    pub(crate) async fn run_shell(self: Arc<Self>, command: Command) -> Result<Finished, Error> {
+        self.run_job(move |warm| Job::shell(command, &warm.engine)).await
+    }
+
+    async fn run_job(
+        self: Arc<Self>,
+        job: impl FnOnce(&Self) -> Result<Job, Error> + Send + 'static,
+    ) -> Result<Finished, Error> {
+        let warm = self.clone();
+        let Submitted { interpreter, job, socket, supervisor, pipes } =
+            unblock(move || warm.submit(job(&warm)?)).await?;
+
+        let limits = supervisor.limits;
         let action = "talk to the warm Python";
         socket.set_nonblocking(true).doing(action)?;
         let mut socket = tokio::net::UnixStream::from_std(socket).doing(action)?;
@@ -93,19 +110,14 @@ impl Warm {
         finished
     }
 
-    fn submit(&self, script: &Script) -> Result<Submitted, Error> {
-        let folder = files::real_folder(&script.folder)?;
-        let job = self.job(script, &folder)?;
-        scratch::write(&folder, Script::FILE_NAME.as_ref(), script.source.as_bytes())?;
-        let ruleset = self.engine.ruleset(&folder, self.python.readable())?;
-
+    fn submit(&self, job: Job) -> Result<Submitted, Error> {
+        let Job { message: job, ruleset, supervised } = job;
         let action = "start a script";
         let (socket, their_socket) = UnixStream::pair().doing(action)?;
         let (stdout, their_stdout) = io::pipe().doing(action)?;
         let (stderr, their_stderr) = io::pipe().doing(action)?;
         self.with_interpreter(|interpreter| {
-            let (supervisor, report) =
-                Supervisor::start(&self.engine, &folder, script.limits, script.episode.clone())?;
+            let (supervisor, report) = Supervisor::start(&self.engine, supervised)?;
             let mut fds = vec![
                 their_socket.as_fd(),
                 report.as_fd(),
@@ -118,21 +130,6 @@ impl Warm {
             let interpreter = interpreter.process.id();
             Ok(Submitted { interpreter, job, socket, supervisor, pipes: [stdout, stderr] })
         })
-    }
-
-    fn job(&self, script: &Script, folder: &Path) -> Result<Vec<u8>, Error> {
-        let path = folder.join(Script::FILE_NAME);
-        let Some(path) = path.to_str() else {
-            return Err(Error::Invalid(format!("{} is not UTF-8", folder.display())));
-        };
-        script.check_globals()?;
-        let job = json!({
-            "path": path,
-            "globals": script.globals,
-            "rlimits": start::rlimits(&script.limits).map(|(kind, value)| (kind as u32, value)),
-            "namespaces": self.engine.namespaces(folder, self.python.readable(), false)?,
-        });
-        Ok(job.to_string().into())
     }
 
     /// Calls `work` with a loaded interpreter, which is a new one if the last has died.

@@ -15,10 +15,13 @@ use crate::platform::{self, Root};
 use probe::{Depth, Probe};
 use rollout_core::unblock;
 
-const HELPERS: [(&str, &str); 7] = [
+const HELPERS: [(&str, &str); 10] = [
     ("_rollout_pin.py", include_str!("../../helpers/_rollout_pin.py")),
     ("_rollout_run.py", include_str!("../../helpers/_rollout_run.py")),
     ("_rollout_warm.py", include_str!("../../helpers/_rollout_warm.py")),
+    ("_rollout_shell.py", include_str!("../../helpers/_rollout_shell.py")),
+    ("_rollout_client.py", include_str!("../../helpers/_rollout_client.py")),
+    ("_rollout_worker.py", include_str!("../../helpers/_rollout_worker.py")),
     ("_rollout_namespaces.py", include_str!("../../helpers/_rollout_namespaces.py")),
     ("_rollout_preload.py", include_str!("../../helpers/_rollout_preload.py")),
     ("_rollout_locks.py", include_str!("../../helpers/_rollout_locks.py")),
@@ -80,6 +83,10 @@ impl Python {
         format!("Python {major}.{minor}.{patch}{}", packages.collect::<String>())
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn helpers(&self) -> &Path {
         self.0.helpers.path()
     }
@@ -139,8 +146,9 @@ fn install_helpers(folder: &Path, executable: &Path) -> std::io::Result<()> {
     }
     let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
     let (python, launcher) = (quote(executable), quote(&folder.join("_rollout_run.py")));
+    let client = quote(&folder.join("_rollout_client.py"));
     let wrapper = format!(
-        "#!/bin/sh\npython={python}\nlauncher={launcher}\n{}",
+        "#!/bin/sh\npython={python}\nlauncher={launcher}\nclient={client}\n{}",
         include_str!("../../helpers/python.sh")
     );
     ["python", "python3"]

@@ -21,6 +21,7 @@ const SUPERVISION: &[&str] = &[
     "commands_have_the_same_limits",
     "ordinary_use_of_processes",
     "the_shell_has_our_python",
+    "the_usual_ways_to_call_python",
     "what_cannot_start",
 ];
 

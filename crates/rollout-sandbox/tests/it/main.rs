@@ -11,3 +11,4 @@ mod python;
 mod scratch;
 mod scripts;
 mod support;
+mod warm_shell;
