@@ -74,18 +74,10 @@ impl Calls {
                     None => permit(session.has_own_ids || session.holds_group(group)),
                 }
             }
-            // The parent of a shell that starts cold is out of reach too.
-            number
-                if SIGNALS.contains(&number)
-                    && session.role == Role::Relays
-                    && !call.is_from_the_leader(session)
-                    && session.names_the_leader(target) =>
-            {
-                permit(false)
-            }
             number if SIGNALS.contains(&number) || TUNING.contains(&number) => {
                 // In its own namespace, every process but the first is the child's.
                 match session.has_own_ids {
+                    _ if call.is_aimed_at_the_relay(session) => permit(false),
                     true => permit(target > 1),
                     false if signal(target, 0) == Err(Errno::SRCH) => {
                         Answer::Return(Err(Errno::SRCH))
@@ -224,6 +216,13 @@ impl Call {
             },
             _ => {}
         }
+    }
+
+    /// A shell's server is out of the command's reach, as the parent of a cold shell is.
+    fn is_aimed_at_the_relay(&self, session: &Session) -> bool {
+        session.role == Role::Relays
+            && !self.is_from_the_leader(session)
+            && session.names_the_leader(self.args[0] as i32)
     }
 
     fn is_from_the_leader(&self, session: &Session) -> bool {

@@ -177,7 +177,9 @@ async fn other_processes_cannot_be_signalled_traced_or_inspected() {
 import contextlib, ctypes, fcntl, resource, signal, subprocess
 libc = ctypes.CDLL(None, use_errno=True)
 PTRACE_SEIZE = 0x4206
-for pid in ({}, {sibling}, os.getppid()):
+# With no listener, a warm shell's server is one of the command's own processes.
+parent = [os.getppid()] if LISTENER or os.getppid() != os.getsid(0) else []
+for pid in ({}, {sibling}, *parent):
     if pid == 1 and not LISTENER:
         # The namespace's own first process, which ignores signals.
         with contextlib.suppress(PermissionError):
