@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use crate::bench::median;
 use crate::row::Row;
 
-const REPLIES: usize = 64;
+const REPLIES: usize = 512;
 const RIGHT: &str = "import openpyxl
 book = openpyxl.load_workbook(INPUT_PATH)
 book.active['A1'] = 2
@@ -27,7 +27,7 @@ pub(crate) fn row() -> Result<Row> {
     let [alone, busy, asleep] = tokio::runtime::Runtime::new()?.block_on(measure(data.path()))?;
     let delay = busy.max(asleep) - alone;
     Ok(Row {
-        work: "64 rewards behind two scripts that never end",
+        work: "512 rewards behind two scripts that never end",
         ours: format!("{busy:.2} s if they compute, {asleep:.2} s if they sleep"),
         beside: format!("without them {alone:.2} s"),
         result: format!("{delay:.2} s later"),

@@ -37,6 +37,9 @@ pub(crate) struct Args {
     /// How long a session lasts with no request or ping [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     idle_timeout: Option<Duration>,
+    /// An episode's most working time, without the client's own; 0 means none [default: a run's]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    task_timeout: Option<Duration>,
 }
 
 impl Args {
@@ -54,6 +57,7 @@ impl Args {
         options = self.split.into_iter().fold(options, |it, (name, ids)| it.split(name, ids));
         options = self.max_sessions.into_iter().fold(options, ServerOptions::max_sessions);
         options = self.idle_timeout.into_iter().fold(options, ServerOptions::idle_timeout);
+        options = self.task_timeout.into_iter().fold(options, ServerOptions::task_timeout);
 
         let (benchmark, config) = (call.registry.get(call.name)?, flags::config(call.matches));
         let server = Server::bind(benchmark, &self.data, config, options).await?;

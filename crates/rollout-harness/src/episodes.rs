@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rollout_core::{
     Benchmark, BoxedEnv, Context, Conversation, DatasetOf, Env, EpisodeDriver, Error, Evaluator,
@@ -31,10 +32,23 @@ pub trait Episodes: Sealed + Send + Sync {
 
     /// Starts an episode, or gives `None` if no task has this id. A broken task is a fault here,
     /// before any model is asked.
-    async fn start(&self, task: &TaskId) -> Result<Option<Box<dyn Episode>>, Fault>;
+    async fn start(&self, task: &TaskId) -> Result<Option<Box<dyn Episode>>, Fault> {
+        self.start_within(task, None).await
+    }
+
+    /// As [`start`](Self::start), with a limit on the env's working time. The time between calls
+    /// does not count. An episode that reaches the limit is scored as a run would score it.
+    async fn start_within(
+        &self,
+        task: &TaskId,
+        working_time: Option<Duration>,
+    ) -> Result<Option<Box<dyn Episode>>, Fault>;
+
+    /// The limit on working time that a run has by default.
+    fn default_working_time(&self) -> Option<Duration>;
 }
 
-/// One try at one task. Nothing is journalled, and no working time is counted.
+/// One try at one task. Nothing is journalled.
 #[async_trait]
 pub trait Episode: Sealed + Send {
     /// All that the agent has seen and said so far, and why the episode ended, if it has.
@@ -97,17 +111,30 @@ impl<B: Benchmark> Episodes for Loaded<B> {
         Config::default().with("reward", name).read::<RewardOptions>()?.function(&*self.benchmark)
     }
 
-    async fn start(&self, id: &TaskId) -> Result<Option<Box<dyn Episode>>, Fault> {
+    fn default_working_time(&self) -> Option<Duration> {
+        self.env.defaults().working_time
+    }
+
+    async fn start_within(
+        &self,
+        id: &TaskId,
+        working_time: Option<Duration>,
+    ) -> Result<Option<Box<dyn Episode>>, Fault> {
         let Some((task, gold)) = self.dataset.get(id) else { return Ok(None) };
         self.evaluator.check(gold).await?;
-        let driver = EpisodeDriver::start(&self.env, task, Context::new(self.max_turns)).await?;
+        let context = Context::new(self.max_turns).with_working_time(working_time).giving_way();
+        let driver = EpisodeDriver::start(&self.env, task, context.clone()).await?;
+        let (gold, time_left) = (gold.clone(), working_time.unwrap_or_default());
         let (task, evaluator) = (TaskInfo::without_digest(task), self.evaluator.clone());
-        Ok(Some(Box::new(Started::<B> { driver, task, gold: gold.clone(), evaluator })))
+        Ok(Some(Box::new(Started::<B> { driver, context, time_left, task, gold, evaluator })))
     }
 }
 
 struct Started<B: Benchmark> {
     driver: EpisodeDriver<OutputOf<B>>,
+    context: Context,
+    /// After the last turn. Each call sets the clock back to it, since the caller's time is free.
+    time_left: Duration,
     task: TaskInfo,
     gold: GoldOf<B>,
     evaluator: Arc<B::Evaluator>,
@@ -122,7 +149,10 @@ impl<B: Benchmark> Episode for Started<B> {
     }
 
     async fn submit(&mut self, turn: Turn) -> Result<(), Fault> {
-        self.driver.submit(turn).await
+        self.context.set_time_left(self.time_left);
+        self.driver.submit(turn).await?;
+        self.time_left = self.context.time_left().unwrap_or_default();
+        Ok(())
     }
 
     async fn finish(&mut self, folder: Option<&Path>) -> Result<Score, Fault> {
@@ -134,6 +164,7 @@ impl<B: Benchmark> Episode for Started<B> {
                 temporary.0.path()
             }
         };
+        self.context.set_time_left(self.time_left);
         let output = self.driver.finish(folder).await?;
         self.evaluator.evaluate_with(&self.task, &output, &self.gold, &Context::new(1)).await
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use rollout_core::{Context, Workspace, unblock};
@@ -26,6 +27,7 @@ pub struct Script {
     pub(crate) limits: Limits,
     /// The episode that is charged its working time.
     pub(crate) episode: Option<Context>,
+    pub(crate) give_way: Option<GiveWay>,
 }
 
 impl Script {
@@ -40,6 +42,7 @@ impl Script {
             globals: BTreeMap::new(),
             limits: Limits::default(),
             episode: None,
+            give_way: None,
         }
     }
 
@@ -75,6 +78,7 @@ pub struct Runner {
     python: Python,
     warm: Arc<Warm>,
     slots: Arc<Semaphore>,
+    slot_count: usize,
     /// Places for children that have given up their slots.
     slow: Arc<Semaphore>,
 }
@@ -100,11 +104,13 @@ impl Runner {
         python: &Python,
         slots: NonZeroUsize,
     ) -> Result<Self, Error> {
+        let slot_count = slots.get().min(Semaphore::MAX_PERMITS);
         Ok(Self {
             sandbox: sandbox.clone(),
             python: python.clone(),
             warm: Arc::new(Warm::start(sandbox.engine.clone(), python.clone())?),
-            slots: Arc::new(Semaphore::new(slots.get().min(Semaphore::MAX_PERMITS))),
+            slots: Arc::new(Semaphore::new(slot_count)),
+            slot_count,
             slow: Arc::new(Semaphore::new(0)),
         })
     }
@@ -121,13 +127,21 @@ impl Runner {
         let permit = self.slots.clone().acquire_owned().await.ok();
         // Loading counts as queueing. If it fails, the slot's run says so.
         let _ = self.ready().await;
-        Slot { runner: self.clone(), episode: None, permit }
+        Slot { runner: self.clone(), episode: None, give_way: None, permit }
     }
 
     /// As [`slot`](Self::slot), for a step of an episode. The episode is charged the child's
     /// working time, and neither the wait for the slot nor the child's waits for a core.
+    ///
+    /// If the episode [gives way](Context::gives_way), then on Linux a child that has given up its
+    /// slot also runs at a low priority while others have slots, for at most 30 s.
     pub async fn slot_for(&self, episode: &Context) -> Slot {
-        Slot { episode: Some(episode.clone()), ..episode.wait(self.slot()).await }
+        let give_way = episode.gives_way().then(|| GiveWay {
+            has_stepped_aside: Arc::default(),
+            slots: self.slots.clone(),
+            slot_count: self.slot_count,
+        });
+        Slot { episode: Some(episode.clone()), give_way, ..episode.wait(self.slot()).await }
     }
 
     /// A workspace in `folder` whose `python` is this interpreter, with these
@@ -156,11 +170,28 @@ impl Runner {
     }
 }
 
+/// Tells a child's supervisor when the child should leave the cores to others.
+#[derive(Debug, Clone)]
+pub(crate) struct GiveWay {
+    has_stepped_aside: Arc<AtomicBool>,
+    slots: Arc<Semaphore>,
+    slot_count: usize,
+}
+
+impl GiveWay {
+    /// Whether the child has given up its slot, and another has one.
+    #[allow(dead_code, reason = "only Linux's supervisor asks")]
+    pub(crate) fn is_due(&self) -> bool {
+        self.has_stepped_aside.load(Relaxed) && self.slots.available_permits() < self.slot_count
+    }
+}
+
 /// The right to keep one core busy, until dropped.
 #[derive(Debug)]
 pub struct Slot {
     runner: Runner,
     episode: Option<Context>,
+    give_way: Option<GiveWay>,
     permit: Option<OwnedSemaphorePermit>,
 }
 
@@ -170,7 +201,8 @@ impl Slot {
     /// If the warm interpreter dies meanwhile, this gives [`Error::Interrupted`] and the next
     /// call starts another.
     pub async fn run(self, script: Script) -> Result<Finished, Error> {
-        let script = Script { episode: self.episode.clone(), ..script };
+        let (episode, give_way) = (self.episode.clone(), self.give_way.clone());
+        let script = Script { episode, give_way, ..script };
         let warm = self.runner.warm.clone();
         self.await_child(warm.run(script)).await
     }
@@ -182,6 +214,7 @@ impl Slot {
     pub async fn run_command(self, mut command: Command) -> Result<Finished, Error> {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
+        command.give_way.clone_from(&self.give_way);
         let Runner { warm, sandbox, .. } = self.runner.clone();
         self.await_child(warm.run_command(command, &sandbox)).await
     }
@@ -189,7 +222,7 @@ impl Slot {
     /// Awaits a child with the episode's clock stopped. The supervisor charges its working time
     /// instead.
     async fn await_child<T>(self, child: impl Future<Output = T>) -> T {
-        let Self { runner, episode, permit } = self;
+        let Self { runner, episode, give_way, permit } = self;
         let child = async {
             let mut child = pin!(child);
             let step_aside = async {
@@ -201,6 +234,9 @@ impl Slot {
                 place = step_aside => place,
             };
             drop(permit);
+            if let Some(give_way) = give_way {
+                give_way.has_stepped_aside.store(true, Relaxed);
+            }
             child.await
         };
         match &episode {

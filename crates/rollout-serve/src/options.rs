@@ -20,6 +20,7 @@ pub struct ServerOptions {
     pub(crate) splits: Vec<(String, PathBuf)>,
     pub(crate) max_sessions: usize,
     pub(crate) idle_timeout: Duration,
+    pub(crate) task_timeout: Option<Duration>,
 }
 
 impl ServerOptions {
@@ -33,6 +34,7 @@ impl ServerOptions {
             splits: Vec::new(),
             max_sessions: 2048,
             idle_timeout: Duration::from_secs(300),
+            task_timeout: None,
         }
     }
 
@@ -75,6 +77,12 @@ impl ServerOptions {
     /// default. Anything above a week counts as a week.
     pub fn idle_timeout(self, time: Duration) -> Self {
         Self { idle_timeout: time.min(Duration::from_secs(7 * 24 * 3600)), ..self }
+    }
+
+    /// An episode's most working time, which leaves out the client's own; zero means no limit. By
+    /// default it is that of a run.
+    pub fn task_timeout(self, time: Duration) -> Self {
+        Self { task_timeout: Some(time), ..self }
     }
 
     /// How long a client may take over a request's head, and again over its body.

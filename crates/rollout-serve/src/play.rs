@@ -10,6 +10,7 @@ use rollout_harness::{Episode, Episodes};
 use serde::Serialize;
 
 use crate::refusal::Refusal;
+use crate::server::Shared;
 
 /// The waits before starting or scoring is tried again after a transient fault. A step is never
 /// tried again, since half of it may have run.
@@ -49,13 +50,15 @@ pub(crate) struct Verdict {
 impl Play {
     /// Also gives the conversation as it begins.
     pub(crate) async fn start(
-        episodes: &dyn Episodes,
+        Shared { episodes, options, .. }: &Shared,
         task: TaskId,
     ) -> Result<(Self, Conversation), Refusal> {
+        let limit = options.task_timeout.or_else(|| episodes.default_working_time());
+        let limit = limit.filter(|limit| !limit.is_zero());
         let start = async {
             let mut waits = WAITS.into_iter();
             loop {
-                match episodes.start(&task).await {
+                match episodes.start_within(&task, limit).await {
                     Ok(episode) => return episode.ok_or_else(|| Fault::task("it is unknown")),
                     Err(fault) => back_off(fault, waits.next()).await?,
                 }

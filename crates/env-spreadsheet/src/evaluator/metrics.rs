@@ -16,8 +16,10 @@ pub(crate) const CELLS_FIXED: &str = "cells_fixed";
 pub(crate) const CELLS_KEPT: &str = "cells_kept";
 
 /// A failure earns at most half of what a pass does, and nothing for leaving the input alone.
+/// One that was scored before these metrics existed gives NaN.
 pub(crate) fn dense_reward(score: &Score) -> f64 {
-    let metric = |name| score.metrics.get(name).copied().unwrap_or(0.0);
+    let missing = if score.metrics.contains_key(RAN) { 0.0 } else { f64::NAN };
+    let metric = |name| score.metrics.get(name).copied().unwrap_or(missing);
     if score.hard { 1.0 } else { 0.5 * metric(CELLS_FIXED) * metric(CELLS_KEPT) }
 }
 

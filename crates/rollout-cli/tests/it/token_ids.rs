@@ -187,4 +187,16 @@ fn the_reward_can_be_chosen() {
     }
     export("--format rl --reward best").says("--reward").says("dense");
     export("--format hf --reward dense").says("only the format rl has one");
+
+    // The same run as it would be with no metrics.
+    let unmeasured = |score: &rollout_core::Score| {
+        let mut score = score.clone();
+        score.metrics.clear();
+        rollout_harness::Registry::builtin().reward("spreadsheet", "dense").unwrap()(&score)
+    };
+    let export = rollout_report::Export::new(rollout_report::ExportFormat::Rl).reward(unmeasured);
+    let run = rollout_core::RunFolder::open(dir.path("run")).unwrap();
+    let refusal = export.write(&run, dir.path("old.jsonl")).unwrap_err().to_string();
+    assert!(refusal.contains("task `s1` lacks the metrics"), "{refusal}");
+    assert!(!dir.path("old.jsonl").exists());
 }

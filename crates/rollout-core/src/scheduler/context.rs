@@ -27,6 +27,7 @@ pub struct Context {
     pub(super) judge_journal: Option<Arc<JudgeJournal>>,
     /// Whether it refuses to send anything, as in a dry run.
     offline: bool,
+    gives_way: bool,
 }
 
 impl Context {
@@ -53,6 +54,7 @@ impl Context {
             replied,
             judge_journal: None,
             offline: false,
+            gives_way: false,
         }
     }
 
@@ -206,6 +208,18 @@ impl Context {
     pub fn with_wording(mut self, wording: Option<Wording>) -> Self {
         self.wording = wording.map(Arc::new);
         self
+    }
+
+    /// Has the episode's long scripts leave the cores to other episodes' short ones. That suits a
+    /// caller who awaits each episode, but would lengthen a run, which ends with its slowest.
+    #[must_use]
+    pub fn giving_way(self) -> Self {
+        Self { gives_way: true, ..self }
+    }
+
+    /// Whether it is [`giving_way`](Self::giving_way).
+    pub fn gives_way(&self) -> bool {
+        self.gives_way
     }
 
     /// Sets the clock so that this much working time is left. With no limit it does nothing.

@@ -62,7 +62,7 @@ impl Export {
     }
 
     /// Sets what an episode earns in the `rl` format, in place of 1 for a pass and else 0. The
-    /// other formats refuse it.
+    /// other formats refuse it, and `rl` refuses a run in which an episode earns no finite number.
     pub fn reward(self, reward: fn(&Score) -> f64) -> Self {
         Self { reward: Some(reward), ..self }
     }
@@ -95,6 +95,14 @@ impl Export {
             let scored = rl::tokens(&episode.conversation).zip(episode.outcome.score());
             let Some((turns, score)) = scored else { return Ok(()) };
             let reward = self.reward.map_or(f64::from(score.hard), |reward| reward(score));
+            if !reward.is_finite() {
+                let problem = format!(
+                    "the score of task `{}` lacks the metrics that this reward needs; choose the \
+                     reward hard or soft",
+                    episode.id.task
+                );
+                return Err(Error::input(run.path(), problem));
+            }
             rl::lines(&episode.id, turns, score, reward).try_for_each(|line| sink.json_line(&line))
         })?;
         if exported.written == 0 && exported.without_tokens > 0 {

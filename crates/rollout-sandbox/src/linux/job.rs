@@ -28,11 +28,11 @@ impl Job {
     /// Also writes the script into its folder.
     pub(super) fn script(script: Script, engine: &Engine, python: &Python) -> Result<Self, Error> {
         script.check_globals()?;
-        let Script { source, folder, globals, limits, episode } = script;
+        let Script { source, folder, globals, limits, episode, give_way } = script;
         let folder = files::real_folder(&folder)?;
         scratch::write(&folder, Script::FILE_NAME.as_ref(), source.as_bytes())?;
         let message = json!({ "script": Script::FILE_NAME, "globals": globals });
-        let supervised = Supervised { folder, limits, episode, leader: Role::Works };
+        let supervised = Supervised { folder, limits, episode, give_way, leader: Role::Works };
         Self::new(message, supervised, engine, &Vec::from_iter(python.readable()))
     }
 

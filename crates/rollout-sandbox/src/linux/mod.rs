@@ -21,6 +21,7 @@ mod metadata;
 mod method;
 mod mounts;
 mod namespaces;
+mod priority;
 mod process;
 mod resources;
 mod ruleset;

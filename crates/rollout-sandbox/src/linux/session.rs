@@ -93,6 +93,11 @@ impl Session {
         self.members().is_ok_and(|all| all.iter().any(|member| member.group == group))
     }
 
+    /// Its process groups, each once for every member.
+    pub(super) fn groups(&self) -> impl Iterator<Item = Pid> {
+        self.members().into_iter().flatten().filter_map(|member| Pid::from_raw(member.group.max(0)))
+    }
+
     pub(super) fn leader_is_alive(&self) -> bool {
         Member::read(self.leader).is_some_and(|leader| !leader.is_dead)
     }

@@ -22,6 +22,7 @@ use super::session::{Role, Session};
 use super::watch::{Watch, wait};
 use super::{Engine, Method, enter};
 use crate::error::IoContext;
+use crate::runner::GiveWay;
 use crate::unix::watchdog::Watchdog;
 use crate::{Command, Error, Limit, Limits, Meter};
 
@@ -40,13 +41,15 @@ pub(super) struct Supervised {
     pub(super) limits: Limits,
     /// The episode that is charged its working time.
     pub(super) episode: Option<Context>,
+    pub(super) give_way: Option<GiveWay>,
     pub(super) leader: Role,
 }
 
 impl Supervised {
     pub(super) fn of(command: &Command) -> Self {
         let (folder, episode) = (command.folder.clone(), command.episode.clone());
-        Self { folder, limits: command.limits, episode, leader: Role::Works }
+        let give_way = command.give_way.clone();
+        Self { folder, limits: command.limits, episode, give_way, leader: Role::Works }
     }
 }
 
@@ -90,7 +93,7 @@ impl Stop {
 impl Supervisor {
     /// Also gives the socket on which the child is to report.
     pub(super) fn start(engine: &Engine, child: Supervised) -> Result<(Self, OwnedFd), Error> {
-        let Supervised { folder, limits, episode, leader: role } = child;
+        let Supervised { folder, limits, episode, give_way, leader: role } = child;
         let action = "supervise a child";
         let (ours, theirs) = UnixStream::pair().doing(action)?;
         if engine.method.namespaces {
@@ -106,6 +109,7 @@ impl Supervisor {
             limits,
             meter: meter.clone(),
             episode,
+            give_way,
             method: engine.method,
             leader: leader.clone(),
             watchdog: engine.watchdog.clone(),
@@ -145,6 +149,7 @@ pub(super) struct SupervisorConfig {
     pub(super) limits: Limits,
     pub(super) meter: Meter,
     pub(super) episode: Option<Context>,
+    pub(super) give_way: Option<GiveWay>,
     pub(super) stop: Stop,
     method: Method,
     role: Role,

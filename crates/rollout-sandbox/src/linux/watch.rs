@@ -8,6 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::account::WorkClock;
 use super::calls::Calls;
+use super::priority::Priority;
 use super::resources::Disk;
 use super::session::{Session, memory_exceeds};
 use super::supervisor::SupervisorConfig;
@@ -25,17 +26,32 @@ pub(super) struct Watch<'a> {
     started: Instant,
     account: WorkClock,
     disk: Disk,
+    priority: Option<Priority>,
 }
 
 impl<'a> Watch<'a> {
     pub(super) fn new(config: &'a SupervisorConfig) -> Self {
         let disk = Disk::new(config.folder.clone());
-        Self { config, started: Instant::now(), account: WorkClock::open(), disk }
+        let priority = config.give_way.clone().map(Priority::new);
+        Self { config, started: Instant::now(), account: WorkClock::open(), disk, priority }
     }
 
     /// Returns when the leader has ended or must be stopped.
     pub(super) fn run(
         mut self,
+        session: &mut Session,
+        calls: Option<&mut Calls>,
+        exited: Option<OwnedFd>,
+    ) -> io::Result<Option<Limit>> {
+        let limit = self.follow(session, calls, exited);
+        if let Some(priority) = &mut self.priority {
+            priority.restore(session);
+        }
+        limit
+    }
+
+    fn follow(
+        &mut self,
         session: &mut Session,
         mut calls: Option<&mut Calls>,
         exited: Option<OwnedFd>,
@@ -97,7 +113,10 @@ impl<'a> Watch<'a> {
         episode.iter().for_each(|episode| episode.charge(worked));
         self.disk.sample(meter);
 
-        if self.account.is_starved() {
+        if let Some(priority) = &mut self.priority {
+            priority.update(session);
+        }
+        if self.account.is_starved(self.priority.as_ref().is_some_and(Priority::was_lowered)) {
             return Err(io::Error::other("it is stopped, or the machine is too busy to run it"));
         }
         Ok(if self.account.worked() >= limits.time {

@@ -95,7 +95,7 @@ impl Engine {
     ) -> Result<Finished, Error> {
         script.check_globals()?;
         let start = move || {
-            let Script { source, folder, globals, limits, episode } = script;
+            let Script { source, folder, globals, limits, episode, .. } = script;
             let folder = files::real_folder(&folder)?;
             scratch::write(&folder, Script::FILE_NAME.as_ref(), source.as_bytes())?;
             let mut command = Command::new(python.executable(), folder)

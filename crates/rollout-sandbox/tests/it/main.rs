@@ -7,6 +7,7 @@ mod harness;
 mod hosts;
 mod limits;
 mod portable;
+mod priority;
 mod python;
 mod scratch;
 mod scripts;

@@ -50,7 +50,7 @@ impl<'a> Player<'a> {
         *self = Self::new(self.shared);
         let episode_id = data["episode_id"].as_str().map(|id| format!("{id:.255}"));
         let task = self.shared.tasks.choose(fields::<Choice>(data)?)?;
-        let (play, conversation) = Play::start(&*self.shared.episodes, task).await?;
+        let (play, conversation) = Play::start(self.shared, task).await?;
         let mut chat = Request::new(&conversation).to_chat();
         (self.play, self.tools, self.episode_id) = (Some(play), chat["tools"].take(), episode_id);
         Ok(self.observation(chat["messages"].take(), None))

@@ -71,7 +71,7 @@ pub(super) async fn open(shared: &Arc<Shared>, id: &str, task: TaskId) -> Result
         return is_repeat(&earlier);
     }
     let slot = shared.slot()?;
-    let (play, conversation) = Play::start(&*shared.episodes, task.clone()).await?;
+    let (play, conversation) = Play::start(shared, task.clone()).await?;
     let session = Arc::new(Session {
         task: task.clone(),
         opening: conversation.opening,

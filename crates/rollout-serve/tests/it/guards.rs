@@ -109,3 +109,35 @@ fn a_silent_or_slow_connection_is_closed() {
         assert_eq!(http.stream.read(&mut [0]).unwrap(), 0);
     }
 }
+
+/// Runs again in a network namespace of its own, where no other machine can reach the port.
+#[test]
+#[ignore = "needs `unshare` and `ip`"]
+fn heavy_beyond_loopback_only_the_token_admits() {
+    const INSIDE: &str = "ROLLOUT_TEST_IN_NAMESPACE";
+    if std::env::var_os(INSIDE).is_none() {
+        let set_up = r#"ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@""#;
+        let mut again = std::process::Command::new("unshare");
+        again.args(["-rn", "sh", "-c", set_up, "sh"]).arg(std::env::current_exe().unwrap());
+        let output = again.args(["--ignored", "heavy_beyond_loopback"]).env(INSIDE, "1").output();
+        let output = output.unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+        return;
+    }
+    let served = Served::with(ServerOptions::new().host([0, 0, 0, 0].into()).token("s3cret"));
+    let url = served.url.replace("0.0.0.0", "192.0.2.1");
+    let http = || rollout_testkit::trainer::Http::new(&url);
+    assert_eq!(http().get("/tools").status, 401);
+    assert_eq!(http().with("x-api-key", "guess").get("/tools").status, 401);
+    let admitted = || http().with("x-api-key", "s3cret");
+    assert_eq!(admitted().with("host", "other.test").get("/tools").status, 403);
+    assert_eq!(admitted().with("origin", "http://other.test").get("/tools").status, 403);
+    let mut session = admitted();
+    assert_eq!(session.create("a").status, 200);
+    assert_eq!(session.submit("right").unwrap()["reward"], 1.0);
+
+    assert!(Socket::with(&url, &[]).is_err());
+    let mut socket = Socket::with(&url, &[("authorization", "Bearer s3cret")]).unwrap();
+    socket.reset("a").unwrap();
+    assert_eq!(socket.say("right").unwrap()["reward"], 1.0);
+}

@@ -121,3 +121,16 @@ fn during_a_step_pings_are_answered_and_a_few_messages_wait() {
     (0..9).for_each(|_| socket.send(json!({"type": "state"})));
     assert!(socket.answer().unwrap_err().contains("too many messages"));
 }
+
+#[test]
+fn the_time_limit_counts_the_envs_work_and_not_the_clients() {
+    let limit = std::time::Duration::from_secs(1);
+    let served = Served::with(rollout_serve::ServerOptions::new().task_timeout(limit));
+    let mut socket = Socket::new(&served.url);
+    socket.ask("reset", json!({"task_id": "a"})).unwrap();
+    std::thread::sleep(limit);
+    assert_eq!(socket.say("hmm").unwrap()["done"], false);
+    let stuck = json!({"tool_calls": [{"name": "echo", "arguments": {"text": "wait"}}]});
+    let last = socket.ask("step", stuck).unwrap();
+    assert_eq!((&last["reward"], &last["metadata"]["stop"]), (&json!(0.0), &json!("time_limit")));
+}
