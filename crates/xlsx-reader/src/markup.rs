@@ -51,10 +51,30 @@ struct Name {
     hash: u64,
 }
 
+const EMPTY_HASH: u64 = 0xCBF2_9CE4_8422_2325;
+
+/// One step of FNV-1a, which is quick on names of a few bytes.
+#[inline(always)]
+fn hash_with(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+}
+
 impl Tag {
     /// Reads the markup at the start of `bytes`, whose first byte is `<`.
     #[inline]
     pub(crate) fn scan(&mut self, bytes: &[u8]) -> Result<Markup, Stop> {
+        // Most of a sheet's tags are `<v>`, `</v>`, `</c>` and the like.
+        match *bytes {
+            [_, letter @ b'a'..=b'z', b'>', ..] => {
+                self.take_bare(letter, 1);
+                return Ok(Markup::Start { empty: false });
+            }
+            [_, b'/', letter @ b'a'..=b'z', b'>', ..] => {
+                self.take_bare(letter, 2);
+                return Ok(Markup::End);
+            }
+            _ => {}
+        }
         let at = |index: usize| bytes.get(index).copied().ok_or(Stop::NeedsMore);
         let after_spaces = |mut index| {
             while is(at(index)?, SPACE) {
@@ -102,10 +122,18 @@ impl Tag {
         }
     }
 
+    /// Takes a tag that holds nothing but a name of one letter, at the offset `start`.
+    #[inline(always)]
+    fn take_bare(&mut self, letter: u8, start: usize) {
+        (self.has_odd_bytes, self.has_prefixes, self.may_repeat) = (false, false, false);
+        (self.local_start, self.name_end, self.length) = (start, start + 1, start + 2);
+        self.name_hash = hash_with(EMPTY_HASH, letter);
+        self.attributes.clear();
+    }
+
     #[inline(always)]
     fn scan_name(&mut self, bytes: &[u8], start: usize) -> Result<Name, Stop> {
-        // The hash is FNV-1a, which is quick on names of a few bytes.
-        let mut name = Name { local_start: start, end: start, hash: 0xCBF2_9CE4_8422_2325 };
+        let mut name = Name { local_start: start, end: start, hash: EMPTY_HASH };
         let (mut wanted, mut all_bits) = (NAME_START, 0);
         loop {
             let byte = *bytes.get(name.end).ok_or(Stop::NeedsMore)?;
@@ -120,7 +148,7 @@ impl Tag {
                 return Ok(name);
             }
             all_bits |= byte;
-            name.hash = (name.hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
+            name.hash = hash_with(name.hash, byte);
             name.end += 1;
         }
     }

@@ -1,5 +1,6 @@
 //! What a strict cursor checks beyond the shape of tags: characters, attributes and namespaces.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -22,6 +23,8 @@ pub(crate) struct Strict {
     /// Each binding in scope: the depth of its element, and its prefix, which may be empty.
     bindings: Vec<(usize, Box<[u8]>)>,
     ascii_only: bool,
+    /// The caller's text that last proved equal to the default namespace, until that changes.
+    known_default: Cell<Option<&'static str>>,
 }
 
 /// A name's prefix, which may be empty, and the rest.
@@ -101,9 +104,23 @@ impl Strict {
         Ok(())
     }
 
+    /// Whether `prefix` stands for `namespace`. A sheet asks this of every element.
+    #[inline]
+    pub(crate) fn is_bound(&self, prefix: &[u8], namespace: &'static str) -> bool {
+        let is_known = self.known_default.get().is_some_and(|known| std::ptr::eq(known, namespace));
+        if prefix.is_empty() && is_known {
+            return true;
+        }
+        let is_bound = self.namespace(prefix) == Some(namespace);
+        if prefix.is_empty() && is_bound {
+            self.known_default.set(Some(namespace));
+        }
+        is_bound
+    }
+
     /// The namespace of an element with this prefix; `None` if the prefix is not bound.
     #[inline]
-    pub(crate) fn namespace(&self, prefix: &[u8]) -> Option<&str> {
+    fn namespace(&self, prefix: &[u8]) -> Option<&str> {
         match prefix {
             b"" => Some(self.defaults.last().map_or("", |namespace| namespace)),
             b"xml" => Some(XML_NAMESPACE),
@@ -147,6 +164,7 @@ impl Strict {
         {
             return Err("it declares a namespace that is not allowed");
         }
+        self.known_default.set(None);
         match prefix {
             b"" => self.defaults.push(namespace.into()),
             _ => self.bound.entry(prefix.into()).or_default().push(namespace.into()),
@@ -156,6 +174,7 @@ impl Strict {
     }
 
     fn unbind(&mut self, prefix: &[u8]) {
+        self.known_default.set(None);
         let namespaces = self.bound.get_mut(prefix).unwrap_or(&mut self.defaults);
         namespaces.pop();
         if namespaces.is_empty() {

@@ -181,6 +181,10 @@ impl Evaluator for SpreadsheetEvaluator {
             measured.push(metrics::Case { key, output: workbook });
         }
         let (score, calculates) = (score::combine(cases), self.calculating_engine().is_some());
+        if score.hard {
+            // A pass needs no file read.
+            return metrics::add(score, &measured, calculates);
+        }
         self.cores.run(move || metrics::add(score, &measured, calculates)).await
     }
 }

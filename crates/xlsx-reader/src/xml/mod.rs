@@ -125,13 +125,13 @@ impl<'a> Xml<'a> {
 
     /// Whether the element just opened is in a namespace. Only a strict cursor ever says no.
     #[inline]
-    pub fn is_in(&self, namespace: &str) -> bool {
+    pub fn is_in(&self, namespace: &'static str) -> bool {
         self.is_bound(self.tag.prefix_in(self.window.behind(self.tag.length)), namespace)
     }
 
     #[inline]
-    fn is_bound(&self, prefix: &[u8], namespace: &str) -> bool {
-        self.strict.as_ref().is_none_or(|strict| strict.namespace(prefix) == Some(namespace))
+    fn is_bound(&self, prefix: &[u8], namespace: &'static str) -> bool {
+        self.strict.as_ref().is_none_or(|strict| strict.is_bound(prefix, namespace))
     }
 
     /// The attributes of the element just opened, with their values undecoded.
@@ -150,7 +150,11 @@ impl<'a> Xml<'a> {
     }
 
     /// An attribute whose prefix stands for `namespace`. Only a strict cursor minds which it has.
-    pub fn attribute_in(&self, namespace: &str, name: &str) -> Result<Option<Cow<'_, str>>> {
+    pub fn attribute_in(
+        &self,
+        namespace: &'static str,
+        name: &str,
+    ) -> Result<Option<Cow<'_, str>>> {
         let found = self.raw_attributes().find(|(key, _)| {
             let (prefix, local) = split_name(key);
             local == name.as_bytes() && !prefix.is_empty() && self.is_bound(prefix, namespace)
