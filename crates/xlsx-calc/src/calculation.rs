@@ -106,6 +106,7 @@ impl Workbook {
         let outcome = engine.calculate(areas).and_then(|()| {
             let mut reservation = engine.budget.empty_reservation();
             areas.iter().try_for_each(|&area| {
+                let first = cells.len();
                 engine.results(area, |position, value| {
                     // Count each use of a shared text, because comparing or saving the results
                     // copies it.
@@ -117,19 +118,21 @@ impl Workbook {
                     reservation.grow(size_of::<CalculatedCell>() + text)?;
                     engine.budget.work(32)?;
                     let sheet = self.sheet(position.sheet);
+                    let (row, column) = (position.row, position.column);
+                    let stored = sheet.cell(row, column);
                     cells.push(CalculatedCell {
                         sheet: sheet.name.clone(),
                         address: position.address(),
-                        style: sheet.style(position.row, position.column),
+                        style: stored.map_or_else(|| sheet.style(row, column), |cell| cell.style),
                         value: value.cloned().map_err(Clone::clone),
-                        stored: self
-                            .cell(position)
-                            .map(|cell| cell.value.clone())
-                            .unwrap_or_default(),
+                        stored: stored.map(|cell| cell.value.clone()).unwrap_or_default(),
                         position,
                     });
                     Ok(())
-                })
+                })?;
+                // They come column by column, and this sort merges such runs quickly.
+                cells[first..].sort_by_key(|cell| cell.position);
+                Ok(())
             })
         });
         match outcome {

@@ -7,10 +7,10 @@ use xlsx_calc::{Obstacle, Options, StoredValues};
 use super::cell::{Cell, Compare};
 use crate::calculate::{Calculator, CaseGold, Refusal, Results};
 use crate::workbook::{
-    self, Budget, CellAddress, CellRange, FontColours, MAX_OPENPYXL_COLUMN, MAX_ROW, Purpose,
-    SheetCells, Workbook, span_by,
+    self, Budget, CellAddress, CellRange, FontColours, Formula, MAX_OPENPYXL_COLUMN, MAX_ROW,
+    Purpose, SheetCells, Workbook, seek, span_by,
 };
-use crate::{AnswerKey, WorkbookError};
+use crate::{AnswerKey, CellValue, WorkbookError};
 
 pub(super) fn everything() -> CellRange {
     CellRange::new((1, MAX_ROW), (1, MAX_OPENPYXL_COLUMN))
@@ -148,15 +148,34 @@ impl<'a> Sheet<'a> {
         self.results.map_or(self.stored, |results| &results.sheets[self.place])
     }
 
-    /// The cell at an address, or with `None` any cell that the file does not mention.
-    pub(super) fn cell(self, at: Option<CellAddress>) -> Cell<'a> {
-        let Some(at) = at else {
-            return Cell::empty(self.colours.map(|colours| colours.usual).unwrap_or_default());
-        };
-        let value = self.values().value_at(at);
+    pub(super) fn cell(self, at: CellAddress) -> Cell<'a> {
+        self.cell_with(at, self.values().value_at(at), self.stored.formula_at(at))
+    }
+
+    /// Gives the cell at each address of a range, or with `None` any cell that the file does not
+    /// mention. The addresses must come in order, which saves a search for each.
+    pub(super) fn walk(self, range: CellRange) -> impl FnMut(Option<CellAddress>) -> Cell<'a> {
+        let (cells, formulas) = (&self.values().cells, &self.stored.formulas);
+        let mut cells = &cells[span_by(cells, range, |cell| cell.at)];
+        let mut formulas = &formulas[span_by(formulas, range, |formula| formula.at)];
+        move |at| {
+            let Some(at) = at else {
+                return Cell::empty(self.colours.map(|colours| colours.usual).unwrap_or_default());
+            };
+            let value = seek(&mut cells, at, |cell| cell.at).map(|cell| &cell.value);
+            let formula = seek(&mut formulas, at, |formula| formula.at);
+            self.cell_with(at, value.unwrap_or(&CellValue::Empty), formula)
+        }
+    }
+
+    fn cell_with(
+        self,
+        at: CellAddress,
+        value: &'a CellValue,
+        formula: Option<&'a Formula>,
+    ) -> Cell<'a> {
         let is_gap = |results: &Results| results.gaps.covers(self.place, at, value.is_blank());
         let is_known = !self.results.is_some_and(is_gap);
-        let formula = self.stored.formula_at(at);
         Cell {
             value: if is_known { value } else { self.stored.value_at(at) },
             formula,

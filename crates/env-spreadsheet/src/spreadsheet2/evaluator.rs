@@ -121,9 +121,7 @@ impl Spreadsheet2Evaluator {
 
 /// Under `corrected`, refuses a task in which nothing is to change.
 fn scorable(key: Key) -> Result<Key, Fault> {
-    if key.method.protocol == Protocol::Corrected
-        && Tally::of(&key, |sheet| key.gold(sheet)).counts.modification.all == 0
-    {
+    if key.method.protocol == Protocol::Corrected && !Tally::has_modifications(&key) {
         let mut cause = "the input already matches gold in every scored cell".to_owned();
         cause.extend(key.skipped_note().map(|note| format!("; {note}")));
         return Err(Fault::task(cause).with_reason("no-modification-cell"));

@@ -1,7 +1,7 @@
 //! Sorting the scored cells into those that should change and those that should not, and counting
 //! the right ones of each.
 
-use super::book::{Book, Sheet};
+use super::book::{Area, Book, Sheet};
 use super::cell::Cell;
 use super::key::Key;
 use crate::calculate::Results;
@@ -68,8 +68,12 @@ pub(super) struct Tally<'a> {
 impl<'a> Tally<'a> {
     /// Compares an output with gold. `output` gives each scored sheet that it has.
     pub(super) fn of(key: &'a Key, output: impl Fn(usize) -> Option<Sheet<'a>>) -> Self {
+        Self::of_areas(key, &key.areas, output)
+    }
+
+    fn of_areas(key: &'a Key, areas: &[Area], output: impl Fn(usize) -> Option<Sheet<'a>>) -> Self {
         let mut tally = Self::default();
-        for &(sheet, range) in &key.areas {
+        for &(sheet, range) in areas {
             let (input, Some(gold), output) = (key.input(sheet), key.gold(sheet), output(sheet))
             else {
                 continue;
@@ -80,14 +84,16 @@ impl<'a> Tally<'a> {
             mentioned.dedup();
             // The cells that no file mentions are all alike, so one stands for the rest.
             let rest = (None, range.cell_count() - mentioned.len() as u64);
+            let walk = |sheet: Sheet<'a>| sheet.walk(range);
+            let (mut input, mut gold, mut output) = (input.map(walk), walk(gold), output.map(walk));
             for (at, count) in mentioned.into_iter().map(|at| (Some(at), 1)).chain([rest]) {
-                let expected = gold.cell(at);
-                let kind = match input.map(|input| input.cell(at)) {
+                let expected = gold(at);
+                let kind = match input.as_mut().map(|input| input(at)) {
                     Some(before) if is_unchanged(before, expected, key) => Kind::Regression,
                     None if !expected.is_filled() => continue,
                     _ => Kind::Modification,
                 };
-                let got = output.map(|output| output.cell(at));
+                let got = output.as_mut().map(|output| output(at));
                 let is_right = got.is_some_and(|got| got.matches(expected, key.compare));
                 let total = tally.counts.of(kind);
                 total.all += count;
@@ -100,6 +106,13 @@ impl<'a> Tally<'a> {
         tally
     }
 
+    /// Whether any scored cell is to change. It stops at the first area that has one.
+    pub(super) fn has_modifications(key: &'a Key) -> bool {
+        key.areas.chunks(1).any(|area| {
+            Self::of_areas(key, area, |sheet| key.gold(sheet)).counts.modification.all > 0
+        })
+    }
+
     /// Whether some wrong cell may be wrong only because of the engine.
     pub(super) fn may_excuse(&self, key: &Key) -> bool {
         self.notable.iter().any(|cell| cell.is_blameless(key))
@@ -110,7 +123,7 @@ impl<'a> Tally<'a> {
     pub(super) fn excuse(&mut self, key: &Key, gold: &Book, afresh: &Results) -> u64 {
         let mut excused = 0;
         for cell in self.notable.iter_mut().filter(|cell| cell.is_blameless(key)) {
-            let fresh = gold.sheet(cell.sheet, Some(afresh)).map(|sheet| sheet.cell(Some(cell.at)));
+            let fresh = gold.sheet(cell.sheet, Some(afresh)).map(|sheet| sheet.cell(cell.at));
             if !fresh
                 .is_some_and(|fresh| fresh.is_known && fresh.value.is_close_to(cell.expected.value))
             {
@@ -147,7 +160,7 @@ impl Notable<'_> {
         let before = || key.input(self.sheet).filter(|_| self.kind == Kind::Regression);
         wrong.is_some_and(|got| {
             got.has_contents_of(self.expected)
-                || before().is_some_and(|input| got.has_contents_of(input.cell(Some(self.at))))
+                || before().is_some_and(|input| got.has_contents_of(input.cell(self.at)))
         })
     }
 

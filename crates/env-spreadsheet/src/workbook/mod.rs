@@ -22,7 +22,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 pub(crate) use fonts::{Colour, FontColours};
-pub(crate) use overlay::span_by;
+pub(crate) use overlay::{seek, span_by};
 pub(crate) use package::Sheet;
 pub(crate) use results::FormulaResult;
 pub(crate) use text::{ascii_digit, one_line, python_float, quoted};

@@ -166,6 +166,17 @@ pub(crate) fn span_by<T>(
         ..items.partition_point(|item| at(item) <= range.last())
 }
 
+/// Drops the sorted items that come before `wanted`, and gives the one at it.
+#[inline]
+pub(crate) fn seek<'a, T>(
+    items: &mut &'a [T],
+    wanted: CellAddress,
+    at: impl Fn(&T) -> CellAddress,
+) -> Option<&'a T> {
+    *items = &items[items.iter().take_while(|item| at(item) < wanted).count()..];
+    items.first().filter(|item| at(item) == wanted)
+}
+
 /// Whether a range is written with this cell first.
 fn starts_at(range: &str, cell: CellAddress) -> bool {
     range.split(':').next().and_then(CellRange::parse) == Some(cell.into())

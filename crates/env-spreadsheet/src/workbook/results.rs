@@ -4,7 +4,7 @@ use xlsx_calc::Value;
 use xlsx_reader::{Budget, Result, relationships};
 
 use super::styles::{self, Format};
-use super::{Cell, CellAddress, CellRange, CellValue, Sheet, SheetCells, Workbook};
+use super::{Cell, CellAddress, CellRange, CellValue, Sheet, SheetCells, Workbook, seek};
 
 /// What a formula gave for one cell, and the style of that cell.
 pub(crate) struct FormulaResult<'a> {
@@ -58,8 +58,8 @@ impl Workbook {
         stored: &SheetCells,
         results: &[FormulaResult<'_>],
     ) -> Result<SheetCells> {
-        let is_kept =
-            |cell: &&Cell| results.binary_search_by_key(&cell.at, |result| result.at).is_err();
+        let mut later = results;
+        let is_kept = |cell: &&Cell| seek(&mut later, cell.at, |result| result.at).is_none();
         let mut cells = self.typed(results)?;
         cells.retain(|cell| !cell.value.is_blank());
         cells.extend(stored.cells.iter().filter(is_kept).cloned());

@@ -91,13 +91,19 @@ const OPERATORS: [(&str, Binary, u8); 12] = [
     ("^", Binary::Power, 5),
 ];
 
+/// Most formulas have no spaces, which one byte shows.
+#[inline]
+fn after_space(text: &str) -> &str {
+    if text.as_bytes().first().is_none_or(u8::is_ascii_graphic) { text } else { text.trim_start() }
+}
+
 fn chain(first: Expr, steps: Vec<(Binary, Expr)>) -> Expr {
     if steps.is_empty() { first } else { Expr::Chain(Box::new(first), steps) }
 }
 
 impl Parser<'_> {
     fn skip_space(&mut self) {
-        self.rest = self.rest.trim_start();
+        self.rest = after_space(self.rest);
     }
 
     fn eat(&mut self, character: char) -> bool {
@@ -151,10 +157,13 @@ impl Parser<'_> {
         let mut steps = Vec::new();
         loop {
             self.skip_space();
-            if self.rest.starts_with([',', ')']) {
+            if matches!(self.rest.as_bytes(), [] | [b',' | b')', ..]) {
                 return Ok(chain(first, steps));
             }
-            match OPERATORS.iter().find(|(spelling, ..)| self.rest.starts_with(spelling)) {
+            let is_next = |spelling: &str| {
+                spelling.as_bytes()[0] == self.rest.as_bytes()[0] && self.rest.starts_with(spelling)
+            };
+            match OPERATORS.iter().find(|(spelling, ..)| is_next(spelling)) {
                 Some(&(spelling, operator, binding)) if binding > floor => {
                     self.rest = &self.rest[spelling.len()..];
                     steps.push((operator, self.binding_tighter_than(binding)?));
@@ -205,7 +214,7 @@ impl Parser<'_> {
     fn ranges(&mut self) -> Parsed<Expr> {
         let first = self.postfixed()?;
         let mut steps = Vec::new();
-        while let Some(after) = self.rest.trim_start().strip_prefix(':') {
+        while let Some(after) = after_space(self.rest).strip_prefix(':') {
             self.rest = after;
             steps.push((Binary::Range, self.postfixed()?));
         }
