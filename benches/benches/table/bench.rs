@@ -28,8 +28,11 @@ pub(crate) fn peer_python(variable: &str) -> Result<PathBuf> {
     Ok(env::var_os(variable).with_context(|| format!("set {variable}, or use benches/run"))?.into())
 }
 
-/// Builds the `rollout` command, and gives its path.
+/// The `rollout` command that `ROLLOUT_COMMAND` names, or else one that is built now.
 pub(crate) fn rollout() -> Result<PathBuf> {
+    if let Some(command) = env::var_os("ROLLOUT_COMMAND") {
+        return Path::new(&command).canonicalize().context("ROLLOUT_COMMAND");
+    }
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--quiet", "--bin", "rollout", "--message-format", "json"]);
     let messages = stdout(cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")))?;
