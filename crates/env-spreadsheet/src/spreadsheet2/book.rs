@@ -37,6 +37,7 @@ pub(super) struct Book {
     places: Vec<Option<usize>>,
     names: Vec<String>,
     stored: Vec<SheetCells>,
+    has_every_sheet: bool,
     /// All of the workbook's sheets, if it lacks one that was asked for.
     pub(super) present: Vec<workbook::Sheet>,
     /// Empty unless the task compares colours.
@@ -73,6 +74,8 @@ impl Book {
         Ok(Self {
             path: path.to_owned(),
             places,
+            has_every_sheet: wanted.len()
+                == workbook.sheets().iter().filter(|it| !it.is_chart).count(),
             present,
             names: wanted.iter().map(|(sheet, _)| sheet.name.clone()).collect(),
             stored: workbook.read(&wanted, Purpose::Survey, budget)?,
@@ -83,6 +86,11 @@ impl Book {
     /// Whether some formula has no stored result.
     pub(super) fn lacks_results(&self) -> bool {
         self.stored.iter().any(|sheet| sheet.uncalculated > 0)
+    }
+
+    /// Whether it has no other sheets than these, and no formula has a stored result.
+    pub(super) fn is_wholly_uncalculated(&self) -> bool {
+        self.has_every_sheet && !self.stored.iter().any(|sheet| sheet.has_stored_results)
     }
 
     /// Whether Excel would calculate any formula on opening the file.

@@ -1,5 +1,6 @@
 //! A task's input and gold, read once, and the cells of them that are scored.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 
 use rollout_core::Fault;
@@ -107,7 +108,13 @@ impl Key {
             })?;
             Ok::<_, Fault>((book, calculated.map(|(results, _)| results)))
         };
-        let (input, gold) = (complete(input, &task.input)?, complete(gold, &task.workbook)?);
+        let (input, gold) = std::thread::scope(|scope| {
+            let input = std::thread::Builder::new()
+                .spawn_scoped(scope, || complete(input, &task.input))
+                .map_err(Fault::transient)?;
+            let gold = complete(gold, &task.workbook);
+            Ok::<_, Fault>((input.join().unwrap_or_else(|panic| resume_unwind(panic))?, gold?))
+        })?;
         let (compare, memory) = (task.compare, budget.held());
         Ok(Self {
             method,
@@ -141,6 +148,14 @@ impl Key {
     pub(super) fn gold_afresh(&self) -> Result<(&Book, Results), Refusal> {
         let book = &self.gold.0;
         Ok((book, book.calculate(&self.areas, &self.files, StoredValues::Ignore)?.0))
+    }
+
+    /// Whether the engine gave every result of gold's, so that [`Self::gold_afresh`] would only
+    /// repeat them.
+    pub(super) fn gold_is_fresh(&self) -> bool {
+        let (book, results) = &self.gold;
+        book.is_wholly_uncalculated()
+            && results.as_ref().is_some_and(|results| results.gaps.obstacles().next().is_none())
     }
 
     /// Whether values are compared, and the built-in engine is to give them.

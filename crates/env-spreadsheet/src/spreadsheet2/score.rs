@@ -95,7 +95,7 @@ impl Key {
         }
         let mut tally = Tally::of(self, |sheet| output.sheet(sheet, results.as_ref()));
         let mut excused = 0;
-        if self.needs_engine() && tally.may_excuse(self) {
+        if self.needs_engine() && !self.gold_is_fresh() && tally.may_excuse(self) {
             match self.gold_afresh() {
                 Ok((gold, afresh)) => excused = tally.excuse(self, gold, &afresh),
                 Err(refusal) if refusal.is_transient() => return Err(machine_fault(refusal)),
