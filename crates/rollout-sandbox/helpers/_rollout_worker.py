@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import gc
 import marshal
 import os
 import resource
@@ -74,6 +75,8 @@ def accept(fds: list[int]) -> Invocation:
         os._exit(0)
     for fd in fds:
         os.close(fd)
+    # Or the new standard streams would pass for files left open, and cost a slow exit.
+    gc.freeze()
     return invocation
 
 
