@@ -17,6 +17,17 @@ pub(crate) fn raise_open_file_limit() {
     }
 }
 
+/// For a command that lives long: hands freed memory back to the system every few seconds.
+pub(crate) fn keep_returning_memory() -> io::Result<()> {
+    let work = || {
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(5));
+            rollout_sandbox::return_free_memory();
+        }
+    };
+    std::thread::Builder::new().name("memory".into()).spawn(work).map(drop)
+}
+
 /// Passes Ctrl-C, a closed terminal and a job scheduler's request to end, to the console.
 #[cfg(unix)]
 pub(crate) fn watch_signals(console: &Console) -> io::Result<()> {

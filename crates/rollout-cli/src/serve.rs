@@ -9,7 +9,7 @@ use std::time::Duration;
 use rollout_serve::{Server, ServerOptions};
 
 use crate::status::Status;
-use crate::{Invocation, flags};
+use crate::{Invocation, flags, process};
 
 /// It is no flag, since other users can read a command line.
 const TOKEN: &str = "ROLLOUT_SERVE_TOKEN";
@@ -63,6 +63,7 @@ impl Args {
         let server = Server::bind(benchmark, &self.data, config, options).await?;
         let stop = call.console.cancellation();
         call.console.print(server.url())?;
+        process::keep_returning_memory()?;
         server.run(stop).await;
         Ok(Status::Interrupted)
     }
