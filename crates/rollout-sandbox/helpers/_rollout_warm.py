@@ -177,7 +177,11 @@ def start(job: dict[str, Any]) -> Callable[[], int]:
     if "shell" in job:
         os.dup2(1, 2)
         os.environ["PATH"] = job["environment"]["PATH"]
-        return _rollout_worker.accept(_rollout_shell.serve(job["shell"], job["environment"])).run
+        # In namespaces the command has a /proc, through which it must not reach the server.
+        libc.prctl(_rollout_namespaces.PR_SET_DUMPABLE, not job["namespaces"], 0, 0, 0)
+        request = _rollout_shell.serve(job["shell"], job["environment"])
+        libc.prctl(_rollout_namespaces.PR_SET_DUMPABLE, 1, 0, 0, 0)
+        return _rollout_worker.accept(request).run
     os.environ.update(job["globals"], HOME=job["folder"], TMPDIR=job["folder"])
     os.environ["ROLLOUT_GLOBALS"] = " ".join(job["globals"])
     return lambda: run([job["script"]], job["globals"])

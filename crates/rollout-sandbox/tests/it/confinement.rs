@@ -190,7 +190,9 @@ for pid in ({}, {sibling}, *parent):
         denied(resource.prlimit, pid, resource.RLIMIT_CORE)
         denied(os.sched_setaffinity, pid, os.sched_getaffinity(0))
     denied(fcntl.fcntl, 1, fcntl.F_SETOWN, pid)
-    for entry in ('environ', 'cmdline', 'mem'):
+    # A warm shell's server has the script's own command line.
+    is_server = NAMESPACES and pid == os.getsid(0)
+    for entry in ('environ', 'mem') if is_server else ('environ', 'cmdline', 'mem'):
         denied(open, f'/proc/{{pid}}/{{entry}}')
     assert libc.ptrace(PTRACE_SEIZE, pid, 0, 0) == -1
 if {guards_all}:
