@@ -1,7 +1,7 @@
 """Runs a shell command from a confined fork of the warm interpreter, and serves its `python`s.
 
 The server starts the shell and lives as long as it does. Each `python` in the shell is a small
-client, `_rollout_client.py`, for which the server forks a worker. All of them are inside the
+client, `client.c`, for which the server forks a worker. All of them are inside the
 command's own confinement and limits. The server runs no code of the command's, and passes on only
 the signals that really ended a worker or the shell.
 """

@@ -23,7 +23,7 @@ from typing import Any
 import _rollout_namespaces
 import _rollout_shell
 import _rollout_worker
-from _rollout_preload import preload
+from _rollout_preload import preload, use_huge_pages
 from _rollout_run import INTERRUPTED, run
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -201,6 +201,7 @@ def main() -> None:
     gc.collect()
     # A child's collections then leave the shared pages alone.
     gc.freeze()
+    use_huge_pages()
     control.sendall(b"!")
 
     code = start(prepare(serve(control), confinement))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import gc
-import marshal
 import os
 import resource
 import signal
@@ -22,7 +21,9 @@ READ_AT_START = tuple(
     b"""PYTHON _PYTHON __PYVENV LANG LC_ LOCPATH TZ LD_ MALLOC GLIBC OMP_ OPENBLAS MKL_ NUMEXPR NPY_
     NUMPY PANDAS OPENPYXL ARROW SSL_ OPENSSL""".split()
 )
-IGNORABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGCHLD}
+# Every Python ignores these when it starts.
+ALWAYS_IGNORED = {signal.SIGPIPE, signal.SIGXFSZ}
+IGNORED = {n for n in signal.valid_signals() if signal.getsignal(n) == signal.SIG_IGN}
 
 
 def read_at_start(environment: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
@@ -30,6 +31,30 @@ def read_at_start(environment: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
 
 
 STARTED_WITH = read_at_start(os.environb)
+
+
+@dataclass
+class Request:
+    """The state of a client, which `describe` in `client.c` writes."""
+
+    umask: int
+    group: int
+    ignored_signals: set[int]
+    cores: set[int]
+    limits: list[tuple[int, int]]
+    arguments: list[str]
+    environment: dict[bytes, bytes]
+
+    @staticmethod
+    def read(client: int) -> Request:
+        with open(client, "rb", closefd=False) as reader:
+            fields = reader.read(int.from_bytes(reader.read(4), sys.byteorder)).split(b"\0")[:-1]
+        numbers = [list(map(int, field.split())) for field in fields[:6]]
+        [umask], [group], ignored, cores, limits, [count] = numbers
+        arguments = list(map(os.fsdecode, fields[6 : 6 + count]))
+        environment = dict(field.split(b"=", 1) for field in fields[6 + count :])
+        pairs = list(zip(limits[::2], limits[1::2]))
+        return Request(umask, group, set(ignored), set(cores), pairs, arguments, environment)
 
 
 @dataclass
@@ -81,11 +106,10 @@ def accept(fds: list[int]) -> Invocation:
 
 
 def take_over(client: int, stdin: int, stdout: int, stderr: int, folder: int) -> Invocation | None:
-    with open(client, "rb", closefd=False) as reader:
-        request = marshal.loads(reader.read(int.from_bytes(reader.read(4), sys.byteorder)))
-    invocation = Invocation.parse(request["arguments"][1:])
+    request = Request.read(client)
+    invocation = Invocation.parse(request.arguments[1:])
     os.fchdir(folder)
-    set_environment(request["environment"])
+    set_environment(request.environment)
     if not invocation or not has_our_settings(request) or has_other_modules(invocation):
         return None
     for number, fd in enumerate((stdin, stdout, stderr)):
@@ -95,25 +119,24 @@ def take_over(client: int, stdin: int, stdout: int, stderr: int, folder: int) ->
     if invocation.code is not None:
         # Python has words of its own for an argument that is not text.
         invocation.code.encode()
-    os.setpgid(0, request["group"])
-    os.umask(request["umask"])
+    os.setpgid(0, request.group)
+    os.umask(request.umask)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         reopen(stream, invocation.unbuffered)
     vars(builtins).update(_rollout_run.given_globals())
     if sys.version_info >= (3, 10):
-        sys.orig_argv = request["arguments"]
+        sys.orig_argv = request.arguments
     return invocation
 
 
-def has_our_settings(request: dict[str, Any]) -> bool:
+def has_our_settings(request: Request) -> bool:
     """Whether a cold start would have met what this interpreter's start did."""
     # A job in the background ignores more signals, and there `$!` must be the real process.
-    ignored = {number for number in IGNORABLE if signal.getsignal(number) == signal.SIG_IGN}
     return (
-        read_at_start(request["environment"]) == STARTED_WITH
-        and all(resource.getrlimit(kind) == it for kind, it in enumerate(request["limits"]))
-        and request["ignored"] == ignored
-        and request["cores"] == os.sched_getaffinity(0)
+        read_at_start(request.environment) == STARTED_WITH
+        and all(resource.getrlimit(kind) == it for kind, it in enumerate(request.limits))
+        and request.ignored_signals | ALWAYS_IGNORED == IGNORED
+        and request.cores == os.sched_getaffinity(0)
     )
 
 

@@ -1,6 +1,6 @@
 # Where a warm interpreter serves this shell, the client hands the call over to it.
 start() {
-    [ -n "$ROLLOUT_WARM" ] && exec "$python" -IS "$client" "$python" "$@"
+    [ -n "$ROLLOUT_WARM" ] && [ -s "$client" ] && exec "$client" "$python" "$@"
     exec "$python" "$@"
 }
 # `python FILE` goes through the launcher, which treats the file as the warm interpreter does.

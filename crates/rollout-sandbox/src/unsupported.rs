@@ -117,6 +117,6 @@ pub(crate) fn symlink(_: std::path::PathBuf, _: &Path) -> io::Result<()> {
 
 pub(crate) fn unlock_folder(_: &Path) {}
 
-pub(crate) fn write_program(_: &Path, _: &str) -> io::Result<()> {
+pub(crate) fn write_program(_: &Path, _: impl AsRef<[u8]>) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

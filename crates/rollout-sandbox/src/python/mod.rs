@@ -15,18 +15,20 @@ use crate::platform::{self, Root};
 use probe::{Depth, Probe};
 use rollout_core::unblock;
 
-const HELPERS: [(&str, &str); 10] = [
+const HELPERS: [(&str, &str); 9] = [
     ("_rollout_pin.py", include_str!("../../helpers/_rollout_pin.py")),
     ("_rollout_run.py", include_str!("../../helpers/_rollout_run.py")),
     ("_rollout_warm.py", include_str!("../../helpers/_rollout_warm.py")),
     ("_rollout_shell.py", include_str!("../../helpers/_rollout_shell.py")),
-    ("_rollout_client.py", include_str!("../../helpers/_rollout_client.py")),
     ("_rollout_worker.py", include_str!("../../helpers/_rollout_worker.py")),
     ("_rollout_namespaces.py", include_str!("../../helpers/_rollout_namespaces.py")),
     ("_rollout_preload.py", include_str!("../../helpers/_rollout_preload.py")),
     ("_rollout_locks.py", include_str!("../../helpers/_rollout_locks.py")),
     ("sitecustomize.py", include_str!("../../helpers/sitecustomize.py")),
 ];
+
+/// `helpers/client.c` as a program, or nothing where the build script could not compile it.
+const CLIENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/client"));
 
 const FIXED_ENVIRONMENT: [(&str, &str); 7] = [
     ("PYTHONHASHSEED", "0"),
@@ -146,7 +148,9 @@ fn install_helpers(folder: &Path, executable: &Path) -> std::io::Result<()> {
     }
     let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
     let (python, launcher) = (quote(executable), quote(&folder.join("_rollout_run.py")));
-    let client = quote(&folder.join("_rollout_client.py"));
+    let client = folder.join("_rollout_client");
+    platform::write_program(&client, CLIENT)?;
+    let client = quote(&client);
     let wrapper = format!(
         "#!/bin/sh\npython={python}\nlauncher={launcher}\nclient={client}\n{}",
         include_str!("../../helpers/python.sh")

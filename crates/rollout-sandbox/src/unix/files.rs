@@ -41,13 +41,8 @@ fn unlock_if_locked(folder: &Path) {
     }
 }
 
-pub(crate) fn write_program(path: &Path, source: &str) -> io::Result<()> {
-    File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o700)
-        .open(path)?
-        .write_all(source.as_bytes())
+pub(crate) fn write_program(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    File::options().write(true).create_new(true).mode(0o700).open(path)?.write_all(content.as_ref())
 }
 
 pub(crate) fn open_file(folder: &Path, name: &Path, max_bytes: u64) -> Result<File, FileError> {
