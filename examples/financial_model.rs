@@ -1,8 +1,8 @@
 //! Scores an agent on a made-up financial model with a planted error, as SpreadsheetBench 2 does.
 //!
 //! ```sh
-//! cargo run --release --example financial_model
-//! cargo run --release --example financial_model -- --model openai/MODEL
+//! cargo run --example financial_model
+//! cargo run --example financial_model -- --model openai/MODEL
 //! ```
 
 use std::fs;

@@ -1,8 +1,8 @@
 //! Seals a few images as a test release, rolls it out without its answers, and judges it.
 //!
 //! ```sh
-//! cargo run --release --example release
-//! cargo run --release --example release -- --model openai/MODEL
+//! cargo run --example release
+//! cargo run --example release -- --model openai/MODEL
 //! ```
 
 use std::fs;

@@ -1,8 +1,8 @@
 //! Runs a few bundled spreadsheet tasks through the real scheduler, sandbox and evaluator.
 //!
 //! ```sh
-//! cargo run --release --example spreadsheet
-//! cargo run --release --example spreadsheet -- --model openai/MODEL
+//! cargo run --example spreadsheet
+//! cargo run --example spreadsheet -- --model openai/MODEL
 //! ```
 
 #[path = "spreadsheet/bundled.rs"]

@@ -2,7 +2,7 @@
 //! scheduler and no journal, and takes its reward from the evaluator.
 //!
 //! ```sh
-//! cargo run --release --example trainer
+//! cargo run --example trainer
 //! ```
 
 #[path = "spreadsheet/bundled.rs"]
