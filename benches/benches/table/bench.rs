@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
 /// What a command cost, in seconds and in megabytes at its peak.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub(crate) struct Cost {
@@ -33,9 +35,14 @@ pub(crate) fn rollout() -> Result<PathBuf> {
     if let Some(command) = env::var_os("ROLLOUT_COMMAND") {
         return Path::new(&command).canonicalize().context("ROLLOUT_COMMAND");
     }
+    build_command(CHECKOUT.as_ref())
+}
+
+/// Builds the `rollout` command of the workspace in `source`.
+pub(crate) fn build_command(source: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--quiet", "--bin", "rollout", "--message-format", "json"]);
-    let messages = stdout(cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")))?;
+    let messages = stdout(cargo.current_dir(source))?;
     let executable =
         |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().find_map(executable).context("cargo built no command")

@@ -3,6 +3,7 @@
 //! `benches/run [ROW...]` sets the peers up and runs this. The table goes to standard output, and
 //! details to standard error. A missed target fails the command.
 
+mod before;
 mod bench;
 mod endless;
 mod episodes;
@@ -22,9 +23,10 @@ use crate::row::{HEADER, Row};
 
 type Measure = fn() -> Result<Row>;
 
-const ROWS: [(&str, Measure); 14] = [
+const ROWS: [(&str, Measure); 16] = [
     ("replay", replay::row),
     ("shell", shell::row),
+    ("frontier", before::frontier_row),
     ("scoring", scoring::row),
     ("cpu", episodes::cpu_row),
     ("concurrency", episodes::concurrency_row),
@@ -37,6 +39,7 @@ const ROWS: [(&str, Measure); 14] = [
     ("scale", episodes::scale_row),
     ("endless", endless::row),
     ("serve", serve::row),
+    ("build", before::build_row),
 ];
 
 fn main() -> Result<()> {
