@@ -15,7 +15,7 @@ use crate::row::Row;
 const RELEASE: &str = "76c2c92";
 /// How many of the frontier model's answers pass, in the release and today. A test in
 /// `rollout-cli` explains each verdict that has changed.
-const PASSES: [u64; 2] = [299, 291];
+const PASSES: [u64; 2] = [294, 291];
 
 pub(crate) fn frontier_row() -> Result<Row> {
     let commands = [build_command(&release()?)?, rollout()?];
@@ -39,7 +39,10 @@ pub(crate) fn frontier_row() -> Result<Row> {
 }
 
 pub(crate) fn build_row() -> Result<Row> {
-    let (before, now) = (cold_build(&release()?)?.wall, cold_build(CHECKOUT.as_ref())?.wall);
+    let (release, target) = (release()?, tempfile::tempdir()?);
+    // Into the release's own folder, where the build of its command can use what was compiled.
+    let before = cold_build(&release, &release.join("target"))?.wall;
+    let now = cold_build(CHECKOUT.as_ref(), target.path())?.wall;
     Ok(Row {
         work: "A cold build for the README's first command, wall time",
         ours: format!("{now:.0} s"),
@@ -51,13 +54,15 @@ pub(crate) fn build_row() -> Result<Row> {
 }
 
 /// Builds what the first `cargo run` of a README runs, with nothing compiled and nothing to fetch.
-fn cold_build(source: &Path) -> Result<Cost> {
+fn cold_build(source: &Path, target: &Path) -> Result<Cost> {
     let readme = fs::read_to_string(source.join("README.md"))?;
     let flags = readme.lines().find_map(|line| line.strip_prefix("cargo run ")?.split('#').next());
     let flags = flags.context("the README has no `cargo run`")?;
     stdout(Command::new(env!("CARGO")).args(["fetch", "--quiet"]).current_dir(source))?;
-    let target = tempfile::tempdir()?;
-    let target = target.path().to_string_lossy();
+    if target.exists() {
+        fs::remove_dir_all(target)?;
+    }
+    let target = target.to_string_lossy();
     let arguments = ["build", "--target-dir", &target].into_iter().chain(flags.split_whitespace());
     let cost = measure(source, env!("CARGO").as_ref(), arguments)?;
     eprintln!("cargo build {}: {cost:.0?}", flags.trim());

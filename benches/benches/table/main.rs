@@ -26,6 +26,7 @@ type Measure = fn() -> Result<Row>;
 const ROWS: [(&str, Measure); 16] = [
     ("replay", replay::row),
     ("shell", shell::row),
+    ("build", before::build_row),
     ("frontier", before::frontier_row),
     ("scoring", scoring::row),
     ("cpu", episodes::cpu_row),
@@ -39,7 +40,6 @@ const ROWS: [(&str, Measure); 16] = [
     ("scale", episodes::scale_row),
     ("endless", endless::row),
     ("serve", serve::row),
-    ("build", before::build_row),
 ];
 
 fn main() -> Result<()> {
