@@ -3,9 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
+use std::ptr::null_mut;
 
 use rustix::process::{Resource, Rlimit, getrlimit};
 
@@ -69,11 +71,12 @@ pub(super) fn limit_where_possible(process: &mut tokio::process::Command, limits
     unsafe { process.pre_exec(steps) };
 }
 
-/// Gives the child a session of its own, and none of this process's descriptors.
+/// Gives the child a session of its own, and none of this process's descriptors or signal settings.
 pub(crate) fn detach(command: &mut std::process::Command) {
     let steps = || {
         rustix::process::setsid()?;
         close_descriptors_on_exec();
+        reset_signals();
         Ok(())
     };
     // SAFETY: the steps only make system calls.
@@ -83,6 +86,19 @@ pub(crate) fn detach(command: &mut std::process::Command) {
 /// The descriptors from `first` on that may be open, for kernels that cannot close a range.
 pub(crate) fn descriptors_from(first: i32) -> Range<i32> {
     first..getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16) as i32
+}
+
+/// `nohup`, a shell's `&` and an embedding Python all ignore signals, and `exec` would keep that.
+fn reset_signals() {
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: the set is filled before it is read. A signal that cannot be reset gives an error.
+    unsafe {
+        for signal in 1..32 {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), null_mut());
+    }
 }
 
 fn close_descriptors_on_exec() {

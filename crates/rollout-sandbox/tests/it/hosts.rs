@@ -51,6 +51,14 @@ async fn the_host_gets_what_is_expected() {
 }
 
 #[test]
+fn signals_that_the_harness_ignores_are_not_ignored_by_its_children() {
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"trap '' HUP INT QUIT XFSZ; exec "$@""#, "sh"]);
+    command.arg(std::env::current_exe().unwrap());
+    assert_passed(&command.arg("a_child_has_the_usual_signal_settings").output().unwrap());
+}
+
+#[test]
 fn rhel_9_is_confined_without_the_scope_for_signals() {
     if !lacks(&["signal-scope", "listener"]) {
         passes_on("rhel9", "landlock", &[&["other_processes", "no_server", "gold_the_run"]]);

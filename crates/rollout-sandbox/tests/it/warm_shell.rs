@@ -51,6 +51,16 @@ async fn the_usual_ways_to_call_python_are_warm() {
 }
 
 #[tokio::test]
+async fn a_child_has_the_usual_signal_settings() {
+    let bench = Bench::new().await;
+    let line = "trap -p; python3 -c 'from signal import *
+print([it.name for it in Signals if getsignal(it) == SIG_IGN])'";
+    for is_warm in [false, true] {
+        assert_eq!(outcome(&bench, line, is_warm).await.0, "['SIGPIPE', 'SIGXFSZ']");
+    }
+}
+
+#[tokio::test]
 async fn what_a_fork_could_not_copy_starts_cold() {
     let line = r#"
         python3 -O -c "$REPORT"; echo "$REPORT" > s.py; python3 -m s; python3 s.py 3> log
