@@ -8,6 +8,7 @@ use rollout_core::Ending;
 use rollout_harness::{Operation, Registry};
 
 use crate::console::Console;
+use crate::dry_run::counted;
 use crate::status::Status;
 use crate::{Invocation, flags};
 
@@ -84,8 +85,8 @@ impl Args {
                 let release =
                     benchmark.seal(&id, &data, [out.clone(), gold_out.clone()], config).await?;
                 console.print(format_args!(
-                    "Sealed {} cases as `{}`.\nRelease: {}\nPrivate gold: {}",
-                    release.case_ids().len(),
+                    "Sealed {} as `{}`.\nRelease: {}\nPrivate gold: {}",
+                    counted(release.case_ids().len() as u64, "case"),
                     release.id(),
                     out.display(),
                     gold_out.display()
