@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import datetime
 import io
 import os
@@ -18,8 +17,6 @@ MODULES = """
     openpyxl.utils.dataframe openpyxl.worksheet.datavalidation pandas.io.formats.excel
     pandas.io.formats.string
 """
-MADV_COLLAPSE = 25
-HUGE_PAGE = 2 << 20
 
 
 def preload() -> None:
@@ -46,15 +43,3 @@ def rehearse() -> None:
         book.save(path)
         frame = pandas.read_excel(path)
     print(frame, frame.dtypes, frame.groupby("a")["b"].sum(), file=io.StringIO())
-
-
-def use_huge_pages() -> None:
-    """Forks and exits then handle one entry for 2 MB of the heap. Linux before 6.1 declines."""
-    madvise = ctypes.CDLL(None).madvise
-    madvise.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int]
-    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
-        for span, access, _, _, _, *name in map(bytes.split, maps.readlines()):
-            if access == b"rw-p" and name in ([], [b"[heap]"]):
-                start, end = (int(address, 16) for address in span.split(b"-"))
-                for page in range(start + -start % HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE):
-                    madvise(page, HUGE_PAGE, MADV_COLLAPSE)

@@ -23,7 +23,8 @@ from typing import Any
 import _rollout_namespaces
 import _rollout_shell
 import _rollout_worker
-from _rollout_preload import preload, use_huge_pages
+from _rollout_heap import prepare_for_forks
+from _rollout_preload import preload
 from _rollout_run import INTERRUPTED, run
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -198,17 +199,14 @@ def main() -> None:
     # Orphans come here to be collected, since a container's first process may never do it.
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     sys.stdout.flush()
-    gc.collect()
-    # A child's collections then leave the shared pages alone.
-    gc.freeze()
-    use_huge_pages()
+    prepare_for_forks()
     control.sendall(b"!")
 
     code = start(prepare(serve(control), confinement))
     # The random module reseeds itself after a fork.
     sys.modules["numpy.random"].seed()
     # A workbook is very many small objects, nearly all of which stay alive.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(400_000, 20, 20)
     gc.enable()
     finish(code())
 

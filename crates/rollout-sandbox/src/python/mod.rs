@@ -15,7 +15,7 @@ use crate::platform::{self, Root};
 use probe::{Depth, Probe};
 use rollout_core::unblock;
 
-const HELPERS: [(&str, &str); 9] = [
+const HELPERS: [(&str, &str); 10] = [
     ("_rollout_pin.py", include_str!("../../helpers/_rollout_pin.py")),
     ("_rollout_run.py", include_str!("../../helpers/_rollout_run.py")),
     ("_rollout_warm.py", include_str!("../../helpers/_rollout_warm.py")),
@@ -23,6 +23,7 @@ const HELPERS: [(&str, &str); 9] = [
     ("_rollout_worker.py", include_str!("../../helpers/_rollout_worker.py")),
     ("_rollout_namespaces.py", include_str!("../../helpers/_rollout_namespaces.py")),
     ("_rollout_preload.py", include_str!("../../helpers/_rollout_preload.py")),
+    ("_rollout_heap.py", include_str!("../../helpers/_rollout_heap.py")),
     ("_rollout_locks.py", include_str!("../../helpers/_rollout_locks.py")),
     ("sitecustomize.py", include_str!("../../helpers/sitecustomize.py")),
 ];
