@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import gc
 import io
+import itertools
 import json
 import os
 import resource
@@ -129,21 +130,25 @@ def prepare(fds: list[int], confinement: Confinement) -> dict[str, Any]:
     return job
 
 
-def needs_teardown() -> bool:
+class HasFinaliser(dict[type, bool]):
+    """Asks each type once, so that a million objects are sorted without running Python code."""
+
+    def __missing__(self, kind: type) -> bool:
+        self[kind] = hasattr(kind, "__del__") and kind not in (io.BytesIO, io.StringIO)
+        return self[kind]
+
+
+def needs_teardown(objects: list[object]) -> bool:
     """Whether the script left an object whose finaliser could still write something."""
-    objects = gc.get_objects()
-    kinds = {
-        kind
-        for kind in set(map(type, objects))
-        if hasattr(kind, "__del__") and kind not in (io.BytesIO, io.StringIO)
-    }
-    return bool(kinds) and any(is_pending(found) for found in objects if type(found) in kinds)
+    chosen = map(HasFinaliser().__getitem__, map(type, objects))
+    return any(map(is_pending, itertools.compress(objects, chosen)))
 
 
 def is_pending(found: Any) -> bool:
     try:
         if isinstance(found, zipfile.ZipFile):
-            return found.fp is not None and found.mode != "r"
+            # With `keep_vba`, openpyxl leaves one open in memory.
+            return found.mode != "r" and type(found.fp) not in (type(None), io.BytesIO)
         if isinstance(found, io.IOBase):
             return not found.closed and found.writable()
         if type(found).__name__ == "generator":
@@ -159,13 +164,16 @@ def finish(status: int) -> None:
     vars(threading)["_shutdown"]()
     atexit._run_exitfuncs()
     with contextlib.suppress(Exception):
-        if not needs_teardown():
+        # Held until the exit, because letting go would visit every object again.
+        objects = gc.get_objects()
+        if not needs_teardown(objects):
             for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
                 if stream and not stream.closed:
                     stream.flush()
             libc.fflush(None)
             if status != INTERRUPTED:
                 os._exit(status)
+    objects = []
     if status == INTERRUPTED:
         # The interpreter then ends itself with SIGINT. The traceback has been printed.
         sys.excepthook = lambda *_: None
@@ -203,8 +211,8 @@ def main() -> None:
     control.sendall(b"!")
 
     code = start(prepare(serve(control), confinement))
-    # The random module reseeds itself after a fork.
-    sys.modules["numpy.random"].seed()
+    # The random module reseeds itself after a fork. Without a number, NumPy takes a millisecond.
+    sys.modules["numpy.random"].seed(int.from_bytes(os.urandom(4), "little"))
     # A workbook is very many small objects, nearly all of which stay alive.
     gc.set_threshold(400_000, 20, 20)
     gc.enable()
