@@ -110,6 +110,13 @@ pub(super) fn number(xml: &Xml<'_>, text: &str) -> Result<f64> {
     number.ok_or_else(|| invalid(xml, text, "number"))
 }
 
+/// Whether a text is plainly a [`number`], which is quicker to tell than its value.
+#[inline]
+pub(super) fn is_decimal(text: &str) -> bool {
+    let mut runs = text.strip_prefix('-').unwrap_or(text).as_bytes().splitn(2, |&b| b == b'.');
+    runs.all(|run| !run.is_empty() && run.iter().all(u8::is_ascii_digit))
+}
+
 #[cold]
 pub(super) fn invalid(xml: &Xml<'_>, text: &str, what: &str) -> WorkbookError {
     xml.damaged(format!("{} is not a valid {what}", quoted(text, 40)))

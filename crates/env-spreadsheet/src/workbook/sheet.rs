@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use xlsx_reader::{Budget, Element, MAX_COLUMN, MAX_ROW, Result, Xml, parse_digits};
 
-use super::cell_tag::{CellTag, Storage, integer, invalid, number, row_number};
+use super::cell_tag::{CellTag, Storage, integer, invalid, is_decimal, number, row_number};
 use super::check::References;
 use super::overlay::Overlays;
 use super::text::python_int;
@@ -144,8 +144,12 @@ impl<'a> SheetReader<'a> {
         sheet.last_column = sheet.last_column.max(tag.at.column());
 
         let mut formula = None;
-        let mut stored = false;
         self.value.clear();
+        let mut stored = self.xml.is_in(MAIN)
+            && match tag.storage {
+                Storage::Inline => self.xml.take_leaf(["is", "t"], &mut self.value),
+                _ => self.xml.take_leaf(["v"], &mut self.value),
+            };
         while let Some(child) = self.xml.child(cell)? {
             let is_read = !stored && (wanted || formula.is_some() || self.xml.is_strict());
             match self.xml.name() {
@@ -180,6 +184,7 @@ impl<'a> SheetReader<'a> {
         let (xml, text) = (&self.xml, self.value.as_str());
         match tag.storage {
             _ if text.is_empty() || !xml.is_strict() => {}
+            Storage::Number if is_decimal(text) => {}
             Storage::Number => _ = number(xml, text)?,
             Storage::Shared => {
                 self.out.references.strings.include(integer(xml, text, "string index")?)

@@ -3,6 +3,7 @@
 //! Most of a workbook is rows, strings and styles that a comparison never needs. A general parser
 //! must tokenise all of them; this one searches for the closing tag instead.
 
+mod leaf;
 mod skip;
 
 use std::borrow::Cow;

@@ -70,6 +70,10 @@ fn element(out: &mut String, depth: u32, rng: &mut Rng) {
         return *out += "/>";
     }
     *out += ">";
+    if rng.u8(..4) == 0 {
+        let (opening, closing) = rng.choice([("<t>", "</t>"), ("<a><t>", "</t></a>")]).unwrap();
+        return *out += &format!("{opening}{}{closing}</{name}>", any(TEXTS, rng));
+    }
     for _ in 0..rng.u8(..4) {
         match rng.u8(..12) {
             0 => *out += any(ASIDES, rng),

@@ -27,15 +27,20 @@ fn list(xml: &mut Xml<'_>, element: Element, out: &mut Vec<String>) -> Result<()
         }
     }
     xml.attribute_in("urn:a", "id")?;
+    let mut text = String::new();
     match xml.name() {
         b"t" => {
-            let mut text = String::new();
             xml.text(&mut text)?;
             out.push(text);
         }
         b"s" => xml.skip()?,
         b"u" => _ = xml.skip_unless(&Finder::new("keep")),
         _ => {
+            if xml.take_leaf(["t"], &mut text) {
+                out.extend(["t".into(), text]);
+            } else if xml.take_leaf(["a", "t"], &mut text) {
+                out.extend(["a".into(), "t".into(), text]);
+            }
             while let Some(child) = xml.child(element)? {
                 list(xml, child, out)?;
             }

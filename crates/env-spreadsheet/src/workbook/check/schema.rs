@@ -196,6 +196,7 @@ impl Rule {
                 };
                 number.is_some_and(|number| !(number < low || number > high))
             }
+            Self::Rgb if raw.len() == 8 && raw.iter().all(u8::is_ascii_hexdigit) => true,
             Self::Rgb => {
                 let text = xml.decode(raw)?;
                 // A colour that is also given in another way ignores its digits.
@@ -203,6 +204,7 @@ impl Rule {
                 (matches!(text.len(), 6 | 8) && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
                     || xml.raw_attributes().any(|(name, _)| overrules(name))
             }
+            Self::OneOf(values) if values.iter().any(|value| value.as_bytes() == raw) => true,
             Self::OneOf(values) => values.contains(&&*xml.decode(raw)?),
         })
     }
