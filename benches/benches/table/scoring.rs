@@ -13,11 +13,12 @@ use anyhow::{Context, Result, ensure};
 use calamine::{Reader, Xlsx};
 use env_spreadsheet::{AnswerKey, AnswerPosition, Area, Protocol, score_workbook};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::bench::{cpu_seconds, measure, median, peer_python, rollout, stdout, test_data};
 use crate::row::Row;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 10;
 
 struct Pair {
     id: String,
@@ -28,16 +29,26 @@ struct Pair {
 pub(crate) fn row() -> Result<Row> {
     let data = test_data()?.join("spreadsheet/verified");
     let pairs = pairs(&data)?;
-    let (corrected, _) = command(&data, &pairs, Protocol::Corrected)?;
-    let (seconds, passed) = command(&data, &pairs, Protocol::Skillopt)?;
+    let (folder, python) = (predictions(&pairs)?, peer_python("ROLLOUT_PEER_PYTHON")?);
+    let (mut ours, mut corrected, mut peer_seconds) = (Vec::new(), Vec::new(), 0.0);
+    // SkillOpt scores a share of the pairs in each round, so that a busy machine slows both alike.
+    let share = pairs.len().div_ceil(ROUNDS);
+    for (round, some) in pairs.chunks(share).enumerate() {
+        corrected.push(command(folder.path(), &data, Protocol::Corrected, round)?.0);
+        let (seconds, passed) = command(folder.path(), &data, Protocol::Skillopt, round)?;
+        ours.push(seconds);
+        let peer = peer(&python, some)?;
+        let passed = passed.chunks(share).nth(round);
+        ensure!(peer["passed"] == json!(passed), "SkillOpt's verdicts differ from ours");
+        peer_seconds += peer["seconds"].as_f64().context("the peer gave no time")?;
+    }
     let (calamine, refused) = calamine_alone(&pairs)?;
-    eprintln!("under the corrected protocol: {corrected:.2} s");
+    eprintln!("rounds, in seconds: {ours:.2?}");
+    eprintln!("under the corrected protocol: {:.2} s", median(corrected));
     eprintln!("the library call alone: {:.2} s", library_alone(&pairs)?);
     eprintln!("calamine's reader alone: {calamine:.2} s, and it refuses {refused}");
 
-    let peer = peer(&peer_python("ROLLOUT_PEER_PYTHON")?, &pairs)?;
-    ensure!(peer["passed"] == json!(passed), "SkillOpt's verdicts differ from ours");
-    let peer = peer["seconds"].as_f64().context("the peer gave no time")?;
+    let (seconds, peer) = (median(ours), peer_seconds);
     Ok(Row {
         work: "`rollout score` on 400 workbook pairs, CPU time",
         ours: format!("{seconds:.2} s"),
@@ -67,25 +78,33 @@ fn pairs(root: &Path) -> Result<Vec<Pair>> {
     tasks.iter().map(pair).collect()
 }
 
-/// The CPU time of `rollout score` and its children, and each pair's verdict.
-fn command(data: &Path, pairs: &[Pair], protocol: Protocol) -> Result<(f64, Vec<bool>)> {
-    let (program, folder) = (rollout()?, tempfile::tempdir()?);
+/// A folder whose `predictions` are copies of the gold files.
+fn predictions(pairs: &[Pair]) -> Result<TempDir> {
+    let folder = tempfile::tempdir()?;
     for Pair { id, gold, .. } in pairs {
         let place = folder.path().join("predictions").join(id);
         fs::create_dir_all(&place)?;
         fs::copy(gold, place.join("1_pred.xlsx"))?;
     }
-    let mut times = Vec::new();
-    for round in 0..ROUNDS {
-        let flags = format!(
-            "score spreadsheet --predictions predictions --protocol {protocol} --out {round} --data"
-        );
-        let arguments = flags.split(' ').map(OsStr::new).chain([data.as_os_str()]);
-        times.push(measure(folder.path(), &program, arguments)?.cpu);
-    }
-    let rows = fs::read_to_string(folder.path().join("0/results.jsonl"))?;
+    Ok(folder)
+}
+
+/// The CPU time of `rollout score` and its children, and each pair's verdict.
+fn command(
+    folder: &Path,
+    data: &Path,
+    protocol: Protocol,
+    round: usize,
+) -> Result<(f64, Vec<bool>)> {
+    let out = format!("{protocol}-{round}");
+    let flags = format!(
+        "score spreadsheet --predictions predictions --protocol {protocol} --out {out} --data"
+    );
+    let arguments = flags.split(' ').map(OsStr::new).chain([data.as_os_str()]);
+    let seconds = measure(folder, &rollout()?, arguments)?.cpu;
+    let rows = fs::read_to_string(folder.join(out).join("results.jsonl"))?;
     let passed = rows.lines().map(|row| Ok(serde_json::from_str::<Value>(row)?["hard"] == 1));
-    Ok((median(times), passed.collect::<Result<_>>()?))
+    Ok((seconds, passed.collect::<Result<_>>()?))
 }
 
 fn library_alone(pairs: &[Pair]) -> Result<f64> {
