@@ -1,6 +1,6 @@
 //! The zip container. Every size that it declares is checked before use and enforced during use.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::Read;
@@ -34,7 +34,7 @@ struct Entry {
 /// It may have 100 MiB and 50,000 parts, and unpack to 512 MiB.
 pub struct Archive {
     zip: ZipSliceArchive<Vec<u8>>,
-    entries: HashMap<String, Entry>,
+    entries: BTreeMap<String, Entry>,
     /// The bytes opened so far. Many sheets may name one part, so the declared sizes alone do not
     /// bound the work.
     opened: AtomicU64,
@@ -50,7 +50,7 @@ impl Archive {
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         let refusal = identify_format(&bytes);
         let zip = ZipArchive::from_slice(bytes).map_err(|_| refusal.clone())?;
-        let mut entries = HashMap::new();
+        let mut entries = BTreeMap::new();
         let mut unpacked = 0;
         for (count, header) in zip.entries().enumerate() {
             let header = header.map_err(|_| refusal.clone())?;

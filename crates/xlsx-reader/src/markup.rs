@@ -51,6 +51,20 @@ struct Name {
     hash: u64,
 }
 
+impl Name {
+    #[inline(always)]
+    fn of_letter(letter: u8, start: usize) -> Self {
+        Self { local_start: start, end: start + 1, hash: hash_with(EMPTY_HASH, letter) }
+    }
+
+    /// Adds it to a set of hashes, and says whether it may have been there already.
+    #[inline(always)]
+    fn note_in(&self, seen: &mut u128) -> bool {
+        let bit = 1 << (self.hash % 128);
+        std::mem::replace(seen, *seen | bit) & bit != 0
+    }
+}
+
 const EMPTY_HASH: u64 = 0xCBF2_9CE4_8422_2325;
 
 /// One step of FNV-1a, which is quick on names of a few bytes.
@@ -87,10 +101,24 @@ impl Tag {
             byte => byte == b'/',
         };
         (self.has_odd_bytes, self.has_prefixes, self.may_repeat) = (false, false, false);
-        let name = self.scan_name(bytes, 1 + usize::from(closing))?;
+        let name = match *bytes {
+            [_, letter @ b'a'..=b'z', b' ', ..] => Name::of_letter(letter, 1),
+            _ => self.scan_name(bytes, 1 + usize::from(closing))?,
+        };
         (self.local_start, self.name_end, self.name_hash) = (name.local_start, name.end, name.hash);
         self.attributes.clear();
         let (mut end, mut names_seen) = (name.end, 0_u128);
+        // A cell's attributes have names of one letter, and nothing unusual around them.
+        while let [b' ', letter @ b'a'..=b'z', b'=', b'"', ..] = bytes[end..]
+            && !closing
+            && self.attributes.len() < MAX_ATTRIBUTES
+        {
+            let name = Name::of_letter(letter, end + 1);
+            self.may_repeat |= name.note_in(&mut names_seen);
+            let value = self.scan_value(bytes, name.end + 1)?;
+            end = value.end + 1;
+            self.attributes.push((name.local_start..name.end, value));
+        }
         loop {
             let start = after_spaces(end)?;
             match at(start)? {
@@ -108,9 +136,7 @@ impl Tag {
                 _ => {}
             }
             let name = self.scan_name(bytes, start)?;
-            let bit = 1 << (name.hash % 128);
-            self.may_repeat |= names_seen & bit != 0;
-            names_seen |= bit;
+            self.may_repeat |= name.note_in(&mut names_seen);
             self.has_prefixes |= &bytes[start..name.end] == b"xmlns";
             let equals = after_spaces(name.end)?;
             if at(equals)? != b'=' {

@@ -11,7 +11,7 @@ pub(crate) const SPACE: u8 = 4;
 /// A byte that needs no decoding in text or an attribute value, and ends neither.
 pub(crate) const PLAIN: u8 = 8;
 
-static CLASSES: [u8; 256] = {
+const CLASSES: &[u8; 256] = &{
     let mut classes = [0; 256];
     let mut byte = 0;
     while byte < 256 {

@@ -1,5 +1,6 @@
 //! A verdict as text for people and optimisers. It shows gold.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use super::{CellDiff, Finding, Verdict};
@@ -101,6 +102,6 @@ fn line(cell: &CellDiff<'_>) -> String {
     if let Some(formula) = cell.uncalculated {
         got = format!("={}", one_line(formula, VALUE_CHARACTERS));
     }
-    let result = cell.mismatch.map_or("right".to_owned(), |why| format!("wrong ({why})"));
-    format!("{}: got {got}, expected {expected}: {result}", cell.place())
+    let result = cell.mismatch.map_or(Cow::from("right"), |why| format!("wrong ({why})").into());
+    [&cell.place(), ": got ", &got, ", expected ", &expected, ": ", &result].concat()
 }

@@ -26,7 +26,7 @@ pub(super) fn is_padding(character: char) -> bool {
 }
 
 pub(super) fn quote(name: &str) -> String {
-    format!("'{}'", name.replace('\'', "''"))
+    ["'", &name.replace('\'', "''"), "'"].concat()
 }
 
 /// A name without the quotes around it. Spaces inside the quotes belong to the name.

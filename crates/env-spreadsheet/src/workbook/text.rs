@@ -60,8 +60,9 @@ pub(super) fn is_long_numeral(text: &str) -> bool {
 
 /// Clipped text whose line breaks and other control characters are written as escapes.
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
-    let mut line = String::new();
-    for character in clip(text, limit).chars() {
+    let text = clip(text, limit);
+    let mut line = String::with_capacity(text.len());
+    for character in text.chars() {
         if character.is_control() {
             line.extend(character.escape_debug());
         } else {

@@ -45,6 +45,7 @@ const DAMAGE: &[&str] = &[
     "<a/>",
     "q:",
     " a=''",
+    " a=\"\"",
     " q:id=''",
     " xmlns:q='urn:a'",
     " xmlns:p=''",
@@ -60,7 +61,7 @@ fn any<'a>(choices: &[&'a str], rng: &mut Rng) -> &'a str {
 fn element(out: &mut String, depth: u32, rng: &mut Rng) {
     let name = any(&["a", "row", "p:c", "t", "t", "s", "u", "é-1.x"], rng);
     *out += &format!("<{name}");
-    for attribute in ["a", "ref", "p:id", "xml:space", "xmlns"] {
+    for attribute in ["a", "b", "ref", "p:id", "xml:space", "xmlns"] {
         if rng.u8(..4) == 0 {
             let equals = any(&["=", " =\n"], rng);
             *out += &format!(" {attribute}{equals}\"{}\"", any(TEXTS, rng));
