@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xlsx_reader::{Archive, Budget, Result, WorkbookError, Xml, parse_digits};
+use xlsx_reader::{Archive, Budget, Result, WorkbookError, Xml};
 
 use super::references::RequiredLength;
 use crate::workbook::styles::PART;
@@ -51,13 +51,8 @@ pub(super) fn check(archive: &Archive, budget: &mut Budget) -> Result<Lengths> {
 
 impl Lists {
     fn note(&mut self, xml: &Xml<'_>, kind: &str, budget: &mut Budget) -> Result<()> {
-        let number = |name: &str| -> Result<i64> {
-            let found = xml.raw_attributes().find(|(key, _)| *key == name.as_bytes());
-            let Some((_, raw)) = found else { return Ok(0) };
-            Ok(match parse_digits(raw) {
-                Some(digits) => digits.into(),
-                None => python_int(&xml.decode(raw)?).unwrap_or(0),
-            })
+        let number = |name| -> Result<i64> {
+            Ok(xml.attribute(name)?.and_then(|text| python_int(&text)).unwrap_or(0))
         };
         match (kind, self.open) {
             ("Stylesheet.fonts", _) => (self.open, self.lengths[0]) = (List::Fonts, 0),
