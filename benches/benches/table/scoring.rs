@@ -29,13 +29,14 @@ struct Pair {
 pub(crate) fn row() -> Result<Row> {
     let data = test_data()?.join("spreadsheet/verified");
     let pairs = pairs(&data)?;
-    let (folder, python) = (predictions(&pairs)?, peer_python("ROLLOUT_PEER_PYTHON")?);
+    let (program, python) = (rollout()?, peer_python("ROLLOUT_PEER_PYTHON")?);
+    let folder = predictions(&pairs)?;
     let (mut ours, mut corrected, mut peer_seconds) = (Vec::new(), Vec::new(), 0.0);
     // SkillOpt scores a share of the pairs in each round, so that a busy machine slows both alike.
     let share = pairs.len().div_ceil(ROUNDS);
     for (round, some) in pairs.chunks(share).enumerate() {
-        corrected.push(command(folder.path(), &data, Protocol::Corrected, round)?.0);
-        let (seconds, passed) = command(folder.path(), &data, Protocol::Skillopt, round)?;
+        corrected.push(command(&program, folder.path(), &data, Protocol::Corrected, round)?.0);
+        let (seconds, passed) = command(&program, folder.path(), &data, Protocol::Skillopt, round)?;
         ours.push(seconds);
         let peer = peer(&python, some)?;
         let passed = passed.chunks(share).nth(round);
@@ -48,14 +49,14 @@ pub(crate) fn row() -> Result<Row> {
     eprintln!("the library call alone: {:.2} s", library_alone(&pairs)?);
     eprintln!("calamine's reader alone: {calamine:.2} s, and it refuses {refused}");
 
-    let (seconds, peer) = (median(ours), peer_seconds);
+    let seconds = median(ours);
     Ok(Row {
         work: "`rollout score` on 400 workbook pairs, CPU time",
         ours: format!("{seconds:.2} s"),
-        beside: format!("SkillOpt {peer:.1} s"),
-        result: format!("{:.0}× faster", peer / seconds),
+        beside: format!("SkillOpt {peer_seconds:.1} s"),
+        result: format!("{:.0}× faster", peer_seconds / seconds),
         target: "60× faster",
-        met: peer / seconds >= 60.0,
+        met: peer_seconds / seconds >= 60.0,
     })
 }
 
@@ -91,6 +92,7 @@ fn predictions(pairs: &[Pair]) -> Result<TempDir> {
 
 /// The CPU time of `rollout score` and its children, and each pair's verdict.
 fn command(
+    program: &Path,
     folder: &Path,
     data: &Path,
     protocol: Protocol,
@@ -101,7 +103,7 @@ fn command(
         "score spreadsheet --predictions predictions --protocol {protocol} --out {out} --data"
     );
     let arguments = flags.split(' ').map(OsStr::new).chain([data.as_os_str()]);
-    let seconds = measure(folder, &rollout()?, arguments)?.cpu;
+    let seconds = measure(folder, program, arguments)?.cpu;
     let rows = fs::read_to_string(folder.join(out).join("results.jsonl"))?;
     let passed = rows.lines().map(|row| Ok(serde_json::from_str::<Value>(row)?["hard"] == 1));
     Ok((seconds, passed.collect::<Result<_>>()?))
