@@ -26,7 +26,6 @@ pub struct Command {
     pub(crate) python: Option<Python>,
     /// The episode that is charged its working time.
     pub(crate) episode: Option<Context>,
-    pub(crate) give_way: Option<crate::runner::GiveWay>,
     env: BTreeMap<OsString, OsString>,
     globals: Vec<String>,
 }
@@ -45,7 +44,6 @@ impl Command {
             network: false,
             python: None,
             episode: None,
-            give_way: None,
             env: BTreeMap::new(),
             globals: Vec::new(),
         }

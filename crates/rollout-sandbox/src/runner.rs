@@ -3,9 +3,9 @@ use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rollout_core::{Context, Workspace, unblock};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -78,7 +78,8 @@ pub struct Runner {
     python: Python,
     warm: Arc<Warm>,
     slots: Arc<Semaphore>,
-    slot_count: usize,
+    /// When a child last took the only free slot.
+    filled: Arc<Mutex<Option<Instant>>>,
     /// Places for children that have given up their slots.
     slow: Arc<Semaphore>,
 }
@@ -104,13 +105,12 @@ impl Runner {
         python: &Python,
         slots: NonZeroUsize,
     ) -> Result<Self, Error> {
-        let slot_count = slots.get().min(Semaphore::MAX_PERMITS);
         Ok(Self {
             sandbox: sandbox.clone(),
             python: python.clone(),
             warm: Arc::new(Warm::start(sandbox.engine.clone(), python.clone())?),
-            slots: Arc::new(Semaphore::new(slot_count)),
-            slot_count,
+            slots: Arc::new(Semaphore::new(slots.get().min(Semaphore::MAX_PERMITS))),
+            filled: Arc::default(),
             slow: Arc::new(Semaphore::new(0)),
         })
     }
@@ -125,6 +125,9 @@ impl Runner {
     pub async fn slot(&self) -> Slot {
         // The semaphore is never closed.
         let permit = self.slots.clone().acquire_owned().await.ok();
+        if self.slots.available_permits() == 0 {
+            *self.filled.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        }
         // Loading counts as queueing. If it fails, the slot's run says so.
         let _ = self.ready().await;
         Slot { runner: self.clone(), episode: None, give_way: None, permit }
@@ -133,14 +136,13 @@ impl Runner {
     /// As [`slot`](Self::slot), for a step of an episode. The episode is charged the child's
     /// working time, and neither the wait for the slot nor the child's waits for a core.
     ///
-    /// If the episode [gives way](Context::gives_way), then on Linux a child that has given up its
-    /// slot also runs at a low priority while others have slots, for at most 30 s.
+    /// If the episode [gives way](Context::gives_way), then on Linux a script that has given up
+    /// its slot is paused while newer children keep filling the slots, for at most 30 s in all. A
+    /// command is never paused, since its own `timeout` would count the pause.
     pub async fn slot_for(&self, episode: &Context) -> Slot {
-        let give_way = episode.gives_way().then(|| GiveWay {
-            has_stepped_aside: Arc::default(),
-            slots: self.slots.clone(),
-            slot_count: self.slot_count,
-        });
+        let give_way = episode
+            .gives_way()
+            .then(|| GiveWay { has_stepped_aside: Arc::default(), filled: self.filled.clone() });
         Slot { episode: Some(episode.clone()), give_way, ..episode.wait(self.slot()).await }
     }
 
@@ -170,19 +172,19 @@ impl Runner {
     }
 }
 
-/// Tells a child's supervisor when the child should leave the cores to others.
+/// Tells a script's supervisor when the script should leave the cores to others.
 #[derive(Debug, Clone)]
 pub(crate) struct GiveWay {
     has_stepped_aside: Arc<AtomicBool>,
-    slots: Arc<Semaphore>,
-    slot_count: usize,
+    filled: Arc<Mutex<Option<Instant>>>,
 }
 
 impl GiveWay {
-    /// Whether the child has given up its slot, and another has one.
+    /// Whether the script has given up its slot, and a child that is not yet slow took the last.
     #[allow(dead_code, reason = "only Linux's supervisor asks")]
     pub(crate) fn is_due(&self) -> bool {
-        self.has_stepped_aside.load(Relaxed) && self.slots.available_permits() < self.slot_count
+        let filled = *self.filled.lock().unwrap_or_else(PoisonError::into_inner);
+        self.has_stepped_aside.load(Relaxed) && filled.is_some_and(|at| at.elapsed() < PATIENCE)
     }
 }
 
@@ -214,7 +216,6 @@ impl Slot {
     pub async fn run_command(self, mut command: Command) -> Result<Finished, Error> {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
-        command.give_way.clone_from(&self.give_way);
         let Runner { warm, sandbox, .. } = self.runner.clone();
         self.await_child(warm.run_command(command, &sandbox)).await
     }

@@ -14,8 +14,6 @@ use rollout_core::time::Instant;
 /// as starved.
 const STARVATION_GRACE: Duration = Duration::from_secs(60);
 const MAX_SLOWDOWN: u32 = 100;
-/// A child whose priority we lowered is allowed this many times as long.
-const LOWERED_ALLOWANCE: u32 = 10;
 /// The kernel rounds user time and system time to 10 ms each.
 const ROUNDING: Duration = Duration::from_millis(20);
 
@@ -71,8 +69,7 @@ impl WorkClock {
     }
 
     /// Whether the child gets so little processor time that reaching its limit could take hours.
-    pub(super) fn is_starved(&self, was_lowered: bool) -> bool {
-        let allowance = if was_lowered { LOWERED_ALLOWANCE } else { 1 };
-        self.sampled - self.started > (STARVATION_GRACE + self.worked * MAX_SLOWDOWN) * allowance
+    pub(super) fn is_starved(&self) -> bool {
+        self.sampled - self.started > STARVATION_GRACE + self.worked * MAX_SLOWDOWN
     }
 }

@@ -21,7 +21,7 @@ mod metadata;
 mod method;
 mod mounts;
 mod namespaces;
-mod priority;
+mod pause;
 mod process;
 mod resources;
 mod ruleset;

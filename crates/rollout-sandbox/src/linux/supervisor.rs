@@ -48,8 +48,7 @@ pub(super) struct Supervised {
 impl Supervised {
     pub(super) fn of(command: &Command) -> Self {
         let (folder, episode) = (command.folder.clone(), command.episode.clone());
-        let give_way = command.give_way.clone();
-        Self { folder, limits: command.limits, episode, give_way, leader: Role::Works }
+        Self { folder, limits: command.limits, episode, give_way: None, leader: Role::Works }
     }
 }
 

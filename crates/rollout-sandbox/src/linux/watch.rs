@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::account::WorkClock;
 use super::calls::Calls;
-use super::priority::Priority;
+use super::pause::Pause;
 use super::resources::Disk;
 use super::session::{Session, memory_exceeds};
 use super::supervisor::SupervisorConfig;
@@ -26,32 +26,19 @@ pub(super) struct Watch<'a> {
     started: Instant,
     account: WorkClock,
     disk: Disk,
-    priority: Option<Priority>,
+    pause: Option<Pause>,
 }
 
 impl<'a> Watch<'a> {
     pub(super) fn new(config: &'a SupervisorConfig) -> Self {
         let disk = Disk::new(config.folder.clone());
-        let priority = config.give_way.clone().map(Priority::new);
-        Self { config, started: Instant::now(), account: WorkClock::open(), disk, priority }
+        let pause = config.give_way.clone().map(Pause::new);
+        Self { config, started: Instant::now(), account: WorkClock::open(), disk, pause }
     }
 
     /// Returns when the leader has ended or must be stopped.
     pub(super) fn run(
         mut self,
-        session: &mut Session,
-        calls: Option<&mut Calls>,
-        exited: Option<OwnedFd>,
-    ) -> io::Result<Option<Limit>> {
-        let limit = self.follow(session, calls, exited);
-        if let Some(priority) = &mut self.priority {
-            priority.restore(session);
-        }
-        limit
-    }
-
-    fn follow(
-        &mut self,
         session: &mut Session,
         mut calls: Option<&mut Calls>,
         exited: Option<OwnedFd>,
@@ -104,6 +91,7 @@ impl<'a> Watch<'a> {
         // A thread that waits for the supervisor's answer looks asleep, but must not be charged for
         // it.
         activity.is_held_up |= wait([listener], Duration::ZERO)?[0].contains(PollFlags::IN);
+        activity.is_held_up |= self.pause.as_ref().is_some_and(Pause::is_on);
         let (worked, used) = self.account.sample(&activity);
         {
             let mut reading = meter.reading();
@@ -113,10 +101,10 @@ impl<'a> Watch<'a> {
         episode.iter().for_each(|episode| episode.charge(worked));
         self.disk.sample(meter);
 
-        if let Some(priority) = &mut self.priority {
-            priority.update(session);
+        if let Some(pause) = &mut self.pause {
+            pause.update(session, &activity);
         }
-        if self.account.is_starved(self.priority.as_ref().is_some_and(Priority::was_lowered)) {
+        if self.account.is_starved() {
             return Err(io::Error::other("it is stopped, or the machine is too busy to run it"));
         }
         Ok(if self.account.worked() >= limits.time {
