@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::bench::{ensure_passed, measure, median, peer_python, rollout, stdout, test_data};
 use crate::row::Row;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 /// A server that plays recorded replies to the Verified tasks.
 pub(crate) struct Replay {

@@ -202,8 +202,9 @@ def main() -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     with control.makefile("rb") as lines:
-        confinement = Confinement(json.loads(lines.readline()))
-    preload()
+        setup = json.loads(lines.readline())
+    confinement = Confinement(setup)
+    preload(with_pandas=setup["pandas"])
     # Orphans come here to be collected, since a container's first process may never do it.
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     sys.stdout.flush()
@@ -212,7 +213,8 @@ def main() -> None:
 
     code = start(prepare(serve(control), confinement))
     # The random module reseeds itself after a fork. Without a number, NumPy takes a millisecond.
-    sys.modules["numpy.random"].seed(int.from_bytes(os.urandom(4), "little"))
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(int.from_bytes(os.urandom(4), "little"))
     # A workbook is very many small objects, nearly all of which stay alive.
     gc.set_threshold(400_000, 20, 20)
     gc.enable()

@@ -17,7 +17,25 @@ use crate::{Command, Error, Python, Script, scratch};
 /// and gets the usual error.
 const MAX_COMMAND_BYTES: usize = 100_000;
 
+/// What a warm interpreter has loaded. Forking one without pandas costs much less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Preload {
+    Openpyxl,
+    Pandas,
+}
+
+impl Preload {
+    pub(super) const ALL: [Self; 2] = [Self::Openpyxl, Self::Pandas];
+
+    /// A wrong guess costs only time: the script then imports the library itself.
+    fn for_script(source: &str) -> Self {
+        let is_needed = ["pandas", "numpy"].iter().any(|name| source.contains(name));
+        if is_needed { Self::Pandas } else { Self::Openpyxl }
+    }
+}
+
 pub(super) struct Job {
+    pub(super) preload: Preload,
     /// The JSON that the fork reads.
     pub(super) message: Vec<u8>,
     pub(super) ruleset: Option<OwnedFd>,
@@ -33,7 +51,8 @@ impl Job {
         scratch::write(&folder, Script::FILE_NAME.as_ref(), source.as_bytes())?;
         let message = json!({ "script": Script::FILE_NAME, "globals": globals });
         let supervised = Supervised { folder, limits, episode, give_way, leader: Role::Works };
-        Self::new(message, supervised, engine, &Vec::from_iter(python.readable()))
+        let readable = Vec::from_iter(python.readable());
+        Self::new(Preload::for_script(&source), message, supervised, engine, &readable)
     }
 
     /// Whether `command` is a [`Command::bash`] that the interpreter's filter and JSON can express.
@@ -57,10 +76,12 @@ impl Job {
             "environment": BTreeMap::from_iter(environment),
         });
         let supervised = Supervised { leader: Role::Relays, ..Supervised::of(&command) };
-        Self::new(message, supervised, engine, &Vec::from_iter(command.readable_paths()))
+        let readable = Vec::from_iter(command.readable_paths());
+        Self::new(Preload::Pandas, message, supervised, engine, &readable)
     }
 
     fn new(
+        preload: Preload,
         mut message: Value,
         supervised: Supervised,
         engine: &Engine,
@@ -74,6 +95,6 @@ impl Job {
         message["namespaces"] =
             json!(engine.namespaces(folder, readable.iter().copied(), false)?);
         let ruleset = engine.ruleset(folder, readable.iter().copied())?;
-        Ok(Self { message: message.to_string().into(), ruleset, supervised })
+        Ok(Self { preload, message: message.to_string().into(), ruleset, supervised })
     }
 }

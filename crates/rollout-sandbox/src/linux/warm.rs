@@ -1,4 +1,4 @@
-//! This side of the warm interpreter; `_rollout_warm.py` is the other.
+//! This side of the warm interpreters; `_rollout_warm.py` is the other.
 //!
 //! A request is one byte and some descriptors, so the interpreter itself learns nothing about a
 //! script. Its forked child reads the job from the first descriptor. The interpreter keeps that
@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rollout_core::unblock;
@@ -18,7 +18,7 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
-use super::job::Job;
+use super::job::{Job, Preload};
 use super::mounts::Plan;
 use super::supervisor::Supervisor;
 use super::{Engine, collect, enter, filter, listener};
@@ -33,7 +33,8 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) struct Warm {
     engine: Arc<Engine>,
     python: Python,
-    interpreter: Mutex<Option<Interpreter>>,
+    /// One for each [`Preload`].
+    interpreters: [Mutex<Option<Interpreter>>; 2],
 }
 
 #[derive(Debug)]
@@ -54,12 +55,16 @@ struct Submitted {
 
 impl Warm {
     pub(crate) fn start(engine: Arc<Engine>, python: Python) -> Result<Self, Error> {
-        let interpreter = Mutex::new(Some(Interpreter::start(&engine, &python)?));
-        Ok(Self { engine, python, interpreter })
+        let warm = Self { engine, python, interpreters: Default::default() };
+        for preload in Preload::ALL {
+            *warm.interpreter(preload) =
+                Some(Interpreter::start(&warm.engine, &warm.python, preload)?);
+        }
+        Ok(warm)
     }
 
     pub(crate) fn ready(&self) -> Result<(), Error> {
-        self.with_interpreter(|_| Ok(()))
+        Preload::ALL.into_iter().try_for_each(|preload| self.with_interpreter(preload, |_| Ok(())))
     }
 
     pub(crate) async fn run(self: Arc<Self>, script: Script) -> Result<Finished, Error> {
@@ -111,12 +116,12 @@ impl Warm {
     }
 
     fn submit(&self, job: Job) -> Result<Submitted, Error> {
-        let Job { message: job, ruleset, supervised } = job;
+        let Job { preload, message: job, ruleset, supervised } = job;
         let action = "start a script";
         let (socket, their_socket) = UnixStream::pair().doing(action)?;
         let (stdout, their_stdout) = io::pipe().doing(action)?;
         let (stderr, their_stderr) = io::pipe().doing(action)?;
-        self.with_interpreter(|interpreter| {
+        self.with_interpreter(preload, |interpreter| {
             let (supervisor, report) = Supervisor::start(&self.engine, supervised)?;
             let mut fds = vec![
                 their_socket.as_fd(),
@@ -135,26 +140,32 @@ impl Warm {
     /// Calls `work` with a loaded interpreter, which is a new one if the last has died.
     fn with_interpreter<T>(
         &self,
+        preload: Preload,
         work: impl FnOnce(&Interpreter) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut current = self.interpreter.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self.interpreter(preload);
         current.take_if(|it| it.is_loaded && !matches!(it.process.try_wait(), Ok(None)));
         let mut interpreter = match current.take() {
             Some(interpreter) => interpreter,
-            None => Interpreter::start(&self.engine, &self.python)?,
+            None => Interpreter::start(&self.engine, &self.python, preload)?,
         };
         interpreter.load(&self.python)?;
         work(current.insert(interpreter))
     }
 
     fn discard(&self, id: u32) {
-        let mut current = self.interpreter.lock().unwrap_or_else(PoisonError::into_inner);
-        current.take_if(|interpreter| interpreter.process.id() == id);
+        for preload in Preload::ALL {
+            self.interpreter(preload).take_if(|interpreter| interpreter.process.id() == id);
+        }
+    }
+
+    fn interpreter(&self, preload: Preload) -> MutexGuard<'_, Option<Interpreter>> {
+        self.interpreters[preload as usize].lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Interpreter {
-    fn start(engine: &Engine, python: &Python) -> Result<Self, Error> {
+    fn start(engine: &Engine, python: &Python, preload: Preload) -> Result<Self, Error> {
         let action = format!("start {}", python.executable().display());
         let (mut control, theirs) = UnixStream::pair().doing(&action)?;
         let (output, their_output) = io::pipe().doing(&action)?;
@@ -176,6 +187,7 @@ impl Interpreter {
 
         let filter = filter::build(method, false, process.id());
         let setup = json!({
+            "pandas": preload == Preload::Pandas,
             "confined": method.is_confined(),
             "filter": Vec::from_iter(filter.iter().map(|i| (i.code, i.jt, i.jf, i.k))),
             "seccomp_call": libc::SYS_seccomp,

@@ -165,6 +165,18 @@ print(pandas.read_excel('b.xlsx').n.sum(), set(sys.modules) - loaded)";
 }
 
 #[tokio::test]
+async fn a_script_that_does_not_name_pandas_starts_without_it_and_can_still_import_it() {
+    let source = "
+import sys, openpyxl
+loaded = set(sys.modules)
+openpyxl.Workbook().save('a.xlsx')
+openpyxl.load_workbook('a.xlsx').save('b.xlsx')
+name = 'pan' + 'das'
+print(name in loaded, set(sys.modules) - loaded, __import__(name).Series([1, 2]).sum())";
+    assert_eq!(Bench::new().await.output(source).await, "False set() 3\n");
+}
+
+#[tokio::test]
 async fn the_standard_library_finds_what_it_needs() {
     let bench = Bench::new().await;
     for source in [
