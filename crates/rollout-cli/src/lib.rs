@@ -141,6 +141,17 @@ impl Command {
             Self::Merge(args) => args.execute(console),
         }
     }
+
+    fn runtime(&self) -> std::io::Result<tokio::runtime::Runtime> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        if let (Self::Score | Self::Rescore(_), Ok(cores)) =
+            (self, std::thread::available_parallelism())
+        {
+            // Blocking threads do the scoring, and spare async threads would only be woken in vain.
+            builder.worker_threads(cores.get().div_ceil(2));
+        }
+        builder.enable_all().build()
+    }
 }
 
 /// Runs the command that the process's arguments name, for the benchmarks of `registry`.
@@ -160,7 +171,7 @@ pub fn main_with_args(registry: Registry, args: impl IntoIterator<Item = OsStrin
     let (name, matches) = subcommands.last().unwrap_or(("", &all));
     let console = Console::start(cli.verbose);
     process::raise_open_file_limit();
-    let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let result = cli.command.runtime().map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(async {
             process::watch_signals(&console)?;
             cli.command
