@@ -285,7 +285,7 @@ pub(crate) struct Shared {
     pub(crate) cores: Cores,
 }
 
-/// SpreadsheetBench in one [`Mode`]. Clones are cheap, and share one warm Python.
+/// SpreadsheetBench in one [`Mode`]. Clones are cheap, and share their warm Python interpreters.
 #[derive(Clone, Debug)]
 pub struct SpreadsheetEnv(pub(crate) Arc<Shared>);
 

@@ -71,7 +71,7 @@ impl Script {
     }
 }
 
-/// A warm Python that forks one child for each script. Clones share the interpreter and slots.
+/// Warm Python interpreters that fork one child for each script. Clones share them and the slots.
 #[derive(Debug, Clone)]
 pub struct Runner {
     sandbox: Sandbox,
@@ -85,8 +85,8 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Starts the interpreter, with one slot for each core, as far as the limit on open files
-    /// allows. Returns at once, while it loads.
+    /// Starts the interpreters, with one slot for each core, as far as the limit on open files
+    /// allows. Returns at once, while they load.
     ///
     /// So that a script that never ends holds up no others, a child gives up its slot after half a
     /// second. Four children may run without a slot, or one for each core if that is more.
@@ -115,7 +115,7 @@ impl Runner {
         })
     }
 
-    /// Waits until the interpreter has loaded, to learn early whether it can.
+    /// Waits until the interpreters have loaded, to learn early whether they can.
     pub async fn ready(&self) -> Result<(), Error> {
         let warm = self.warm.clone();
         unblock(move || warm.ready()).await
@@ -136,9 +136,9 @@ impl Runner {
     /// As [`slot`](Self::slot), for a step of an episode. The episode is charged the child's
     /// working time, and neither the wait for the slot nor the child's waits for a core.
     ///
-    /// If the episode [gives way](Context::gives_way), then on Linux a script that has given up
-    /// its slot is paused while newer children keep filling the slots, for at most 30 s in all. A
-    /// command is never paused, since its own `timeout` would count the pause.
+    /// If the episode [gives way](Context::gives_way), then on Linux a script that has worked for
+    /// a second is paused while newer children keep filling the slots, for at most 30 s in all.
+    /// Commands, and scripts that seem to set deadlines of their own, are never paused.
     pub async fn slot_for(&self, episode: &Context) -> Slot {
         let give_way = episode
             .gives_way()

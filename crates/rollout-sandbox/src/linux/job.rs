@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::session::Role;
 use super::supervisor::Supervised;
-use super::{Engine, files};
+use super::{Engine, files, pause};
 use crate::unix::start;
 use crate::{Command, Error, Python, Script, scratch};
 
@@ -50,6 +50,7 @@ impl Job {
         let folder = files::real_folder(&folder)?;
         scratch::write(&folder, Script::FILE_NAME.as_ref(), source.as_bytes())?;
         let message = json!({ "script": Script::FILE_NAME, "globals": globals });
+        let give_way = give_way.filter(|_| !pause::may_watch_the_clock(&source));
         let supervised = Supervised { folder, limits, episode, give_way, leader: Role::Works };
         let readable = Vec::from_iter(python.readable());
         Self::new(Preload::for_script(&source), message, supervised, engine, &readable)

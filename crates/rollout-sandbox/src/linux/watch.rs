@@ -102,7 +102,7 @@ impl<'a> Watch<'a> {
         self.disk.sample(meter);
 
         if let Some(pause) = &mut self.pause {
-            pause.update(session, &activity);
+            pause.update(session, &activity, self.account.worked());
         }
         if self.account.is_starved() {
             return Err(io::Error::other("it is stopped, or the machine is too busy to run it"));

@@ -19,6 +19,7 @@ const SUPERVISION: &[&str] = &[
     "a_killed_harness",
     "a_key_reaches",
     "commands_have_the_same_limits",
+    "only_a_computing_script",
     "ordinary_use_of_processes",
     "the_shell_has_our_python",
     "the_usual_ways_to_call_python",

@@ -66,10 +66,10 @@ async fn only_a_computing_script_that_gives_way_is_paused_and_only_while_others_
 #[tokio::test]
 async fn a_pause_is_not_charged_and_ends_although_others_keep_coming() {
     // Once a script has sent a stopping signal itself, being stopped counts as sleep.
-    const SOURCE: &str = "import os, signal, time
+    const SOURCE: &str = "import os, signal
 signal.signal(signal.SIGTSTP, signal.SIG_IGN)
 os.kill(os.getpid(), signal.SIGTSTP)
-while True: print(time.process_time(), flush=True); sum(range(10**6))";
+while True: print(sum(os.times()[:2]), flush=True); sum(range(10**6))";
 
     let sandbox = sandbox().await;
     let runner = Runner::start(&sandbox, &PYTHON).unwrap();
@@ -82,4 +82,21 @@ while True: print(time.process_time(), flush=True); sum(range(10**6))";
     assert_eq!(finished.exit, Exit::Limit(Limit::Time));
     let computed: f64 = finished.stdout.to_string().lines().last().unwrap().parse().unwrap();
     assert!(computed > 2.0, "it had only {computed} s");
+    assert!(finished.elapsed > Duration::from_secs(30), "it was not paused for the whole time");
+}
+
+#[tokio::test]
+async fn a_script_with_a_deadline_of_its_own_is_not_paused() {
+    const SOURCE: &str = "import os, signal
+signal.signal(signal.SIGCONT, lambda *_: print('paused'))
+signal.alarm(600)
+while os.times().user < 2: sum(range(10**5))";
+
+    let sandbox = sandbox().await;
+    let runner = Runner::start(&sandbox, &PYTHON).unwrap();
+    let folder = sandbox.scratch().await.unwrap();
+    let slot = runner.slot_for(&Context::new(1).giving_way()).await;
+    let _others = crowd(&runner);
+    let finished = slot.run(Script::new(SOURCE, folder.path())).await.unwrap();
+    assert_eq!((finished.exit, finished.stdout.to_string()), (Exit::Code(0), String::new()));
 }
