@@ -146,6 +146,7 @@ impl Command {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         if let (Self::Score | Self::Rescore(_), Ok(cores)) =
             (self, std::thread::available_parallelism())
+            && std::env::var_os("TOKIO_WORKER_THREADS").is_none()
         {
             // Blocking threads do the scoring, and spare async threads would only be woken in vain.
             builder.worker_threads(cores.get().div_ceil(2));

@@ -26,6 +26,8 @@ pub trait Evaluator: Send + Sync + 'static {
     }
 
     /// Scores an output. A bad output is a wrong answer; only bad gold or an outage is a fault.
+    ///
+    /// Do slow work in [`unblock`](crate::unblock), or it holds up the other episodes.
     async fn evaluate(&self, output: &Self::Output, gold: &Self::Gold) -> Result<Score, Fault>;
 
     /// Scores an output of `task`. Runs and [`Grading`](crate::Grading) call this method, which by
