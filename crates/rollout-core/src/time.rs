@@ -92,14 +92,22 @@ pub(crate) async fn sleep(time: Duration) {
 fn suspended() -> Duration {
     /// The time of the last reading and the total, in milliseconds. They share a word so that they
     /// change together without a lock, which a forked process could inherit while it is held.
-    static STATE: AtomicU64 = AtomicU64::new(0);
+    /// It starts a millisecond before the origin, so that the first reading starts the heartbeat.
+    static STATE: AtomicU64 = AtomicU64::new((u32::MAX as u64) << 32);
     static ORIGIN: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
 
-    let (origin, has_heartbeat) = (ORIGIN.get_or_init(std::time::Instant::now), ensure_heartbeat());
-    let mut total = 0;
+    let origin = ORIGIN.get_or_init(std::time::Instant::now);
+    // The time wraps after 49 days, which changes no shorter gap.
+    let read_clock = || origin.elapsed().as_millis() as u32;
+    let state = STATE.load(SeqCst);
+    let mut total = state as u32;
+    // A busy run reads many times a millisecond. Only the first needs a system call and a write.
+    if read_clock() == (state >> 32) as u32 {
+        return Duration::from_millis(total.into());
+    }
+    let has_heartbeat = ensure_heartbeat();
     let _ = STATE.fetch_update(SeqCst, SeqCst, |state| {
-        // The time wraps after 49 days, which changes no shorter gap.
-        let now = origin.elapsed().as_millis() as u32;
+        let now = read_clock();
         let gap = if has_heartbeat { now.wrapping_sub((state >> 32) as u32) } else { 0 };
         total = (state as u32).saturating_add(gap.saturating_sub(MAX_GAP_MS));
         Some(u64::from(now) << 32 | u64::from(total))
