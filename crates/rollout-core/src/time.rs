@@ -21,10 +21,12 @@ impl Instant {
     /// The present moment.
     pub fn now() -> Self {
         loop {
-            let (before, now) = (suspended(), tokio::time::Instant::now());
-            // If a suspension fell between the two readings they would not match, so read again.
-            if suspended() == before {
-                return Self(now.checked_sub(before).unwrap_or(now));
+            let (last, now) = (Reading::last(), tokio::time::Instant::now());
+            // A busy run reads many times a millisecond, and only the first can follow a gap.
+            // Otherwise, a suspension that fell between the readings shows as a different total.
+            if last.at == milliseconds(now.into_std()) || Reading::take().total == last.total {
+                let suspended = Duration::from_millis(last.total.into());
+                return Self(now.checked_sub(suspended).unwrap_or(now));
             }
         }
     }
@@ -82,37 +84,53 @@ pub async fn timeout_at<T>(deadline: Instant, work: impl Future<Output = T>) -> 
 }
 
 pub(crate) async fn sleep(time: Duration) {
-    let began = Instant::now();
-    while let Some(left) = time.checked_sub(began.elapsed()).filter(|left| !left.is_zero()) {
+    let (began, mut left) = (Instant::now(), time);
+    while !left.is_zero() {
         tokio::time::sleep(left).await;
+        left = time.saturating_sub(began.elapsed());
     }
 }
 
-/// Reads the ordinary clock, and gives the total of all suspensions so far.
-fn suspended() -> Duration {
-    /// The time of the last reading and the total, in milliseconds. They share a word so that they
-    /// change together without a lock, which a forked process could inherit while it is held.
-    /// It starts a millisecond before the origin, so that the first reading starts the heartbeat.
-    static STATE: AtomicU64 = AtomicU64::new((u32::MAX as u64) << 32);
-    static ORIGIN: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+/// A reading of the ordinary clock, in milliseconds.
+#[derive(Clone, Copy)]
+struct Reading {
+    at: u32,
+    /// The total of all suspensions until then.
+    total: u32,
+}
 
-    let origin = ORIGIN.get_or_init(std::time::Instant::now);
-    // The time wraps after 49 days, which changes no shorter gap.
-    let read_clock = || origin.elapsed().as_millis() as u32;
-    let state = STATE.load(SeqCst);
-    let mut total = state as u32;
-    // A busy run reads many times a millisecond. Only the first needs a system call and a write.
-    if read_clock() == (state >> 32) as u32 {
-        return Duration::from_millis(total.into());
+/// The latest reading. Its parts share a word so that they change together without a lock, which a
+/// forked process could inherit while it is held. It starts a millisecond before the origin, so
+/// that the first reading starts the heartbeat.
+static LAST_READING: AtomicU64 = AtomicU64::new((u32::MAX as u64) << 32);
+
+impl Reading {
+    fn last() -> Self {
+        Self::unpack(LAST_READING.load(SeqCst))
     }
-    let has_heartbeat = ensure_heartbeat();
-    let _ = STATE.fetch_update(SeqCst, SeqCst, |state| {
-        let now = read_clock();
-        let gap = if has_heartbeat { now.wrapping_sub((state >> 32) as u32) } else { 0 };
-        total = (state as u32).saturating_add(gap.saturating_sub(MAX_GAP_MS));
-        Some(u64::from(now) << 32 | u64::from(total))
-    });
-    Duration::from_millis(total.into())
+
+    fn take() -> Self {
+        let has_heartbeat = ensure_heartbeat();
+        let mut new = Self::last();
+        let _ = LAST_READING.fetch_update(SeqCst, SeqCst, |last| {
+            let (last, at) = (Self::unpack(last), milliseconds(std::time::Instant::now()));
+            let gap = if has_heartbeat { at.wrapping_sub(last.at) } else { 0 };
+            new = Self { at, total: last.total.saturating_add(gap.saturating_sub(MAX_GAP_MS)) };
+            Some(u64::from(new.at) << 32 | u64::from(new.total))
+        });
+        new
+    }
+
+    fn unpack(word: u64) -> Self {
+        Self { at: (word >> 32) as u32, total: word as u32 }
+    }
+}
+
+/// The time since the first reading. It wraps after 49 days, which changes no shorter gap.
+fn milliseconds(moment: std::time::Instant) -> u32 {
+    static ORIGIN: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+    moment.saturating_duration_since(*ORIGIN.get_or_init(std::time::Instant::now)).as_millis()
+        as u32
 }
 
 /// Starts this process's heartbeat thread if need be, and says whether it was running already. If
@@ -128,7 +146,7 @@ fn ensure_heartbeat() -> bool {
     let beat = || {
         loop {
             std::thread::sleep(HEARTBEAT_INTERVAL);
-            suspended();
+            Reading::take();
         }
     };
     if std::thread::Builder::new().name("heartbeat".into()).spawn(beat).is_err() {

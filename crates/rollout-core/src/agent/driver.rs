@@ -103,14 +103,7 @@ impl<O> EpisodeDriver<O> {
     pub async fn finish(&mut self, folder: &Path) -> Result<O, Fault> {
         self.session().stop(Stop::GaveUp);
         let Self { episode, state, hang } = self;
-        let path = folder.to_owned();
-        let create =
-            move || std::fs::create_dir_all(&path).map_err(|error| Fault::io(&path, &error));
-        // A caller that drops this future may remove its folder, which must not be made again then.
-        let owned = folder.to_owned();
-        if !state.context.wait(blocking(move || Ok(owned.is_dir()))).await? {
-            state.context.wait(blocking(create)).await?;
-        }
+        state.context.wait(create_folder(folder)).await?;
 
         if let Some(stop) = state.stop.filter(|&stop| stop != Stop::TimeLimit)
             && let Some(output) = state.context.limit(episode.finish(stop, folder)).await
@@ -125,6 +118,20 @@ impl<O> EpisodeDriver<O> {
     fn session(&mut self) -> Session<'_> {
         Session::new(&mut self.episode, &mut self.state)
     }
+}
+
+/// A caller that drops this future may then remove the folder, which must not be made again.
+async fn create_folder(folder: &Path) -> Result<(), Fault> {
+    let awaited = Arc::new(());
+    let (folder, caller) = (folder.to_owned(), Arc::downgrade(&awaited));
+    blocking(move || {
+        // In this order, a folder that is missing because it was removed has no caller either.
+        if folder.is_dir() || caller.upgrade().is_none() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(&folder).map_err(|error| Fault::io(&folder, &error))
+    })
+    .await
 }
 
 impl<O> fmt::Debug for EpisodeDriver<O> {

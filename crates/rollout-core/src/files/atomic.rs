@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, NamedTempFile};
@@ -75,14 +75,24 @@ pub(crate) fn replace<T>(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<T>,
 ) -> io::Result<T> {
-    let name = path.file_name().unwrap_or_default();
-    let temporary = OsString::from_iter([".".as_ref(), name, ".tmp".as_ref()]);
-    let new = AtomicFile::create_via(path, temporary)?;
+    let new = replacement(path)?;
     let mut out = BufWriter::with_capacity(1 << 16, new.file());
     let value = write(&mut out)?;
     out.into_inner().map_err(io::IntoInnerError::into_error)?;
     new.commit()?;
     Ok(value)
+}
+
+/// Like [`replace`], for content that is in memory already and so needs no buffer.
+pub(crate) fn replace_with(path: &Path, content: &[u8]) -> io::Result<()> {
+    let new = replacement(path)?;
+    new.file().write_all(content)?;
+    new.commit()
+}
+
+fn replacement(path: &Path) -> io::Result<AtomicFile> {
+    let name = path.file_name().unwrap_or_default();
+    AtomicFile::create_via(path, OsString::from_iter([".".as_ref(), name, ".tmp".as_ref()]))
 }
 
 /// Like [`replace`], for files that must survive a power cut.
@@ -92,7 +102,7 @@ pub(crate) fn replace_durably(
 ) -> Result<(), Error> {
     replace(path, |out| {
         write(out)?;
-        io::Write::flush(out)?;
+        out.flush()?;
         out.get_ref().sync_data()
     })
     .map_err(|error| Error::io(path, error))?;

@@ -6,7 +6,7 @@ mod lock;
 use std::path::{Path, PathBuf};
 
 pub use self::atomic::AtomicFile;
-pub(crate) use self::atomic::{replace, replace_durably, sync_folder};
+pub(crate) use self::atomic::{replace, replace_durably, replace_with, sync_folder};
 pub(crate) use self::lock::Lock;
 use crate::Error;
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::files::replace;
+use crate::files::replace_with;
 use crate::{Conversation, Exchange, layout};
 
 pub(super) const CONVERSATION_FILE: &str = "conversation.json";
@@ -47,7 +47,7 @@ pub(crate) fn write_transcript(
         // Imported outputs have empty prompts. An empty file cannot be seen half written, so it is
         // created directly, which is faster.
         if !text.is_empty() || File::create_new(folder.join(name)).is_err() {
-            replace(&folder.join(name), |out| out.write_all(text.as_bytes()))?;
+            replace_with(&folder.join(name), text.as_bytes())?;
         }
     }
     let mut entries = Vec::new();
@@ -58,7 +58,7 @@ pub(crate) fn write_transcript(
         }),
     );
     // This file is written last, since its presence is taken to mean that all three exist.
-    replace(&folder.join(CONVERSATION_FILE), |out| Ok(serde_json::to_writer_pretty(out, &entries)?))
+    replace_with(&folder.join(CONVERSATION_FILE), &serde_json::to_vec_pretty(&entries)?)
 }
 
 fn push_exchange<'a>(entries: &mut Vec<Entry<'a>>, Exchange { turn, observations }: &'a Exchange) {

@@ -1,7 +1,7 @@
 //! Reading a journal.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -109,8 +109,11 @@ impl JournalReader {
 
 pub(super) fn read_span(file: &mut File, span: Span) -> io::Result<Vec<u8>> {
     let mut json = vec![0; span.len];
-    file.seek(SeekFrom::Start(span.offset))?;
-    file.read_exact(&mut json)?;
+    #[cfg(unix)]
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut json, span.offset)?;
+    #[cfg(not(unix))]
+    io::Seek::seek(file, io::SeekFrom::Start(span.offset))
+        .and_then(|_| file.read_exact(&mut json))?;
     Ok(json)
 }
 

@@ -21,8 +21,8 @@ struct State {
 }
 
 impl State {
-    fn worked(&self) -> Duration {
-        self.accumulated + if self.pauses == 0 { self.since.elapsed() } else { Duration::ZERO }
+    fn worked(&self, now: Instant) -> Duration {
+        self.accumulated + if self.pauses == 0 { now - self.since } else { Duration::ZERO }
     }
 }
 
@@ -33,7 +33,7 @@ impl Clock {
     }
 
     pub(crate) fn worked(&self) -> Duration {
-        self.state.borrow().worked()
+        self.state.borrow().worked(Instant::now())
     }
 
     pub(crate) fn left(&self) -> Option<Duration> {
@@ -81,7 +81,7 @@ impl Clock {
         let mut changes = self.state.subscribe();
         loop {
             let state = *changes.borrow_and_update();
-            let left = limit.saturating_sub(state.worked());
+            let left = limit.saturating_sub(state.worked(Instant::now()));
             if left.is_zero() {
                 return;
             }
@@ -94,7 +94,8 @@ impl Clock {
 
     fn change(&self, change: impl FnOnce(&mut State)) {
         self.state.send_modify(|state| {
-            (state.accumulated, state.since) = (state.worked(), Instant::now());
+            let now = Instant::now();
+            (state.accumulated, state.since) = (state.worked(now), now);
             change(state);
         });
     }
