@@ -17,7 +17,6 @@ fillers: list[bytes] = []
 
 
 def prepare_for_forks() -> None:
-    gc.collect()
     fill_gaps()
     # A child's collections then leave the shared pages alone.
     gc.freeze()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import gc
 import io
 import os
 import tempfile
@@ -36,10 +37,13 @@ def load(library: str, extras: str, rehearse: Callable[[str], None]) -> None:
     for name in extras.split():
         with contextlib.suppress(ImportError):
             import_module(name)
+    # Imports leave little garbage, so only the rehearsal's objects are worth searching for it.
+    gc.freeze()
     with warnings.catch_warnings(), contextlib.suppress(Exception):
         warnings.simplefilter("ignore")
         with tempfile.TemporaryDirectory() as folder:
             rehearse(os.path.join(folder, "book.xlsx"))
+    gc.collect()
 
 
 def rehearse_openpyxl(path: str) -> None:

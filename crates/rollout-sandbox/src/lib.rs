@@ -41,6 +41,7 @@ mod finished;
 mod limits;
 mod memory;
 mod meter;
+mod preload;
 mod python;
 mod readable;
 mod runner;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::process::{ChildStdin, ChildStdout};
 
+use crate::preload::Preload;
 pub(crate) use crate::unix::{
     Root, create_file, max_children, open_file, symlink, unlock_folder, write_program,
 };
@@ -98,9 +99,9 @@ impl Warm {
         })
     }
 
-    pub(crate) fn ready(&self) -> Result<(), Error> {
+    pub(crate) fn ready(&self, preload: Preload) -> Result<(), Error> {
         match self {
-            Self::Linux(warm) => warm.ready(),
+            Self::Linux(warm) => warm.ready(preload),
             Self::Portable(..) => Ok(()),
         }
     }

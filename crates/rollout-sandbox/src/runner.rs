@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rollout_core::{Context, Workspace, unblock};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 
 use crate::platform::{self, Warm};
+use crate::preload::Preload;
 use crate::{Command, Error, Finished, Limits, Python, Sandbox, readable};
 
 /// After this long, a child gives its slot to the next, and runs on beside it.
@@ -77,6 +78,8 @@ pub struct Runner {
     sandbox: Sandbox,
     python: Python,
     warm: Arc<Warm>,
+    /// For each [`Preload`], set once its interpreter has first loaded or failed to.
+    loaded: Arc<[OnceCell<()>; 2]>,
     slots: Arc<Semaphore>,
     /// When a child last took the only free slot.
     filled: Arc<Mutex<Option<Instant>>>,
@@ -109,6 +112,7 @@ impl Runner {
             sandbox: sandbox.clone(),
             python: python.clone(),
             warm: Arc::new(Warm::start(sandbox.engine.clone(), python.clone())?),
+            loaded: Arc::default(),
             slots: Arc::new(Semaphore::new(slots.get().min(Semaphore::MAX_PERMITS))),
             filled: Arc::default(),
             slow: Arc::new(Semaphore::new(0)),
@@ -118,23 +122,40 @@ impl Runner {
     /// Waits until the interpreters have loaded, to learn early whether they can.
     pub async fn ready(&self) -> Result<(), Error> {
         let warm = self.warm.clone();
-        unblock(move || warm.ready()).await
+        unblock(move || Preload::ALL.into_iter().try_for_each(|preload| warm.ready(preload))).await
     }
 
     /// Waits, first come first served, until a child could start at once.
     pub async fn slot(&self) -> Slot {
-        // The semaphore is never closed.
-        let permit = self.slots.clone().acquire_owned().await.ok();
-        if self.slots.available_permits() == 0 {
-            *self.filled.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-        }
+        let permit = self.permit().await;
         // Loading counts as queueing. If it fails, the slot's run says so.
         let _ = self.ready().await;
         Slot { runner: self.clone(), episode: None, give_way: None, permit }
     }
 
+    async fn permit(&self) -> Option<OwnedSemaphorePermit> {
+        // The semaphore is never closed.
+        let permit = self.slots.clone().acquire_owned().await.ok();
+        if self.slots.available_permits() == 0 {
+            *self.filled.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        }
+        permit
+    }
+
+    /// While the interpreter that a child needs is still loading, its slot is lent to children that
+    /// need only the other one.
+    async fn await_loading(&self, preload: Preload, permit: &mut Option<OwnedSemaphorePermit>) {
+        let (loaded, warm) = (&self.loaded[preload as usize], self.warm.clone());
+        if !loaded.initialized() {
+            *permit = None;
+            // If loading fails, starting the child says so.
+            loaded.get_or_init(|| async { drop(unblock(move || warm.ready(preload)).await) }).await;
+            *permit = self.permit().await;
+        }
+    }
+
     /// As [`slot`](Self::slot), for a step of an episode. The episode is charged the child's
-    /// working time, and neither the wait for the slot nor the child's waits for a core.
+    /// working time, but no wait for the slot, for the interpreter to load or for a core.
     ///
     /// If the episode [gives way](Context::gives_way), then on Linux a script that has worked for
     /// a second is paused while newer children keep filling the slots, for at most 30 s in all.
@@ -143,7 +164,8 @@ impl Runner {
         let give_way = episode
             .gives_way()
             .then(|| GiveWay { has_stepped_aside: Arc::default(), filled: self.filled.clone() });
-        Slot { episode: Some(episode.clone()), give_way, ..episode.wait(self.slot()).await }
+        let permit = episode.wait(self.permit()).await;
+        Slot { runner: self.clone(), episode: Some(episode.clone()), give_way, permit }
     }
 
     /// A workspace in `folder` whose `python` is this interpreter, with these
@@ -206,7 +228,7 @@ impl Slot {
         let (episode, give_way) = (self.episode.clone(), self.give_way.clone());
         let script = Script { episode, give_way, ..script };
         let warm = self.runner.warm.clone();
-        self.await_child(warm.run(script)).await
+        self.await_child(Preload::for_script(&script.source), warm.run(script)).await
     }
 
     /// Runs a command to its end, with the runner's interpreter as its
@@ -217,14 +239,17 @@ impl Slot {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
         let Runner { warm, sandbox, .. } = self.runner.clone();
-        self.await_child(warm.run_command(command, &sandbox)).await
+        self.await_child(Preload::Pandas, warm.run_command(command, &sandbox)).await
     }
 
     /// Awaits a child with the episode's clock stopped. The supervisor charges its working time
     /// instead.
-    async fn await_child<T>(self, child: impl Future<Output = T>) -> T {
-        let Self { runner, episode, give_way, permit } = self;
+    async fn await_child<T>(self, preload: Preload, child: impl Future<Output = T>) -> T {
+        let Self { runner, episode, give_way, mut permit } = self;
         let child = async {
+            if episode.is_some() {
+                runner.await_loading(preload, &mut permit).await;
+            }
             let mut child = pin!(child);
             let step_aside = async {
                 tokio::time::sleep(PATIENCE).await;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tokio::process::{ChildStdin, ChildStdout};
 
+use crate::preload::Preload;
 use crate::{Command, Error, FileError, Finished, Meter, Python, Script};
 
 #[derive(Debug)]
@@ -85,7 +86,7 @@ impl Warm {
     pub(crate) fn start(_: Arc<Engine>, _: Python) -> Result<Self, Error> {
         Err(Error::Unsupported)
     }
-    pub(crate) fn ready(&self) -> Result<(), Error> {
+    pub(crate) fn ready(&self, _: Preload) -> Result<(), Error> {
         match *self {}
     }
     pub(crate) async fn run(self: Arc<Self>, _: Script) -> Result<Finished, Error> {

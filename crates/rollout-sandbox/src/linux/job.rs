@@ -10,29 +10,13 @@ use serde_json::{Value, json};
 use super::session::Role;
 use super::supervisor::Supervised;
 use super::{Engine, files, pause};
+use crate::preload::Preload;
 use crate::unix::start;
 use crate::{Command, Error, Python, Script, scratch};
 
 /// Below the kernel's limit on one argument, so that a command which meets that limit starts cold
 /// and gets the usual error.
 const MAX_COMMAND_BYTES: usize = 100_000;
-
-/// What a warm interpreter has loaded. Forking one without pandas costs much less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Preload {
-    Openpyxl,
-    Pandas,
-}
-
-impl Preload {
-    pub(super) const ALL: [Self; 2] = [Self::Openpyxl, Self::Pandas];
-
-    /// A wrong guess costs only time: the script then imports the library itself.
-    fn for_script(source: &str) -> Self {
-        let is_needed = ["pandas", "numpy"].iter().any(|name| source.contains(name));
-        if is_needed { Self::Pandas } else { Self::Openpyxl }
-    }
-}
 
 pub(super) struct Job {
     pub(super) preload: Preload,

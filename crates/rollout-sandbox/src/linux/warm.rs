@@ -18,11 +18,12 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
-use super::job::{Job, Preload};
+use super::job::Job;
 use super::mounts::Plan;
 use super::supervisor::Supervisor;
 use super::{Engine, collect, enter, filter, listener};
 use crate::error::IoContext;
+use crate::preload::Preload;
 use crate::unix::capture::Capture;
 use crate::{Command, Error, Finished, Python, Script};
 
@@ -63,8 +64,8 @@ impl Warm {
         Ok(warm)
     }
 
-    pub(crate) fn ready(&self) -> Result<(), Error> {
-        Preload::ALL.into_iter().try_for_each(|preload| self.with_interpreter(preload, |_| Ok(())))
+    pub(crate) fn ready(&self, preload: Preload) -> Result<(), Error> {
+        self.with_interpreter(preload, |_| Ok(()))
     }
 
     pub(crate) async fn run(self: Arc<Self>, script: Script) -> Result<Finished, Error> {
