@@ -1,8 +1,7 @@
 //! What an episode yields.
 
 use rollout_core::{Columns, Finish, Output, Portable, Turn};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The agent's answer to a question, or why it has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,16 +51,37 @@ impl Output for Answer {
     }
 
     fn columns(&self) -> Columns {
-        Columns::of(&json!({
-            "predicted_answer": self.predicted_answer,
-            "response": self.response,
-            "resolved_source_paths": self.resolved_source_paths,
-            "oracle_parsed_pages_included": self.oracle_chars > 0,
-            "oracle_parsed_pages_chars": self.oracle_chars,
-            "use_local_tools": self.use_local_tools,
-            "agent_ok": self.failure.is_none(),
-            "last_finish_reason": self.last_finish.map_or(json!(""), |finish| json!(finish)),
-        }))
+        Columns::of(&AnswerColumns {
+            predicted_answer: &self.predicted_answer,
+            response: &self.response,
+            resolved_source_paths: &self.resolved_source_paths,
+            oracle_parsed_pages_included: self.oracle_chars > 0,
+            oracle_parsed_pages_chars: self.oracle_chars,
+            use_local_tools: self.use_local_tools,
+            agent_ok: self.failure.is_none(),
+            last_finish_reason: self.last_finish,
+        })
+    }
+}
+
+/// An answer's keys in `results.jsonl`. A question with no answer has their defaults.
+#[derive(Default, Serialize)]
+pub(crate) struct AnswerColumns<'a> {
+    predicted_answer: &'a str,
+    response: &'a str,
+    resolved_source_paths: &'a [String],
+    oracle_parsed_pages_included: bool,
+    oracle_parsed_pages_chars: usize,
+    use_local_tools: bool,
+    agent_ok: bool,
+    #[serde(serialize_with = "or_empty")]
+    last_finish_reason: Option<Finish>,
+}
+
+fn or_empty<S: Serializer>(finish: &Option<Finish>, serializer: S) -> Result<S::Ok, S::Error> {
+    match finish {
+        Some(finish) => finish.serialize(serializer),
+        None => serializer.serialize_str(""),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use rollout_core::{Columns, Portable, Task, TaskId};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
+use crate::answer::AnswerColumns;
 use crate::sources::file_name;
 
 pub(crate) const DEFAULT_CATEGORY: &str = "officeqa";
@@ -75,18 +75,15 @@ impl Task for Question {
     }
 
     fn columns(&self) -> Columns {
-        Columns::of(&json!({
-            "question": self.question,
-            "source_files": self.source_files,
-            "predicted_answer": "",
-            "response": "",
-            "resolved_source_paths": [],
-            "oracle_parsed_pages_included": false,
-            "oracle_parsed_pages_chars": 0,
-            "use_local_tools": false,
-            "agent_ok": false,
-            "last_finish_reason": "",
-        }))
+        #[derive(Serialize)]
+        struct Keys<'a> {
+            question: &'a str,
+            source_files: &'a [String],
+            #[serde(flatten)]
+            unanswered: AnswerColumns<'a>,
+        }
+        let Self { question, source_files, .. } = self;
+        Columns::of(&Keys { question, source_files, unanswered: AnswerColumns::default() })
     }
 }
 
