@@ -1,7 +1,9 @@
 use std::fs;
+use std::num::NonZeroUsize;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rollout_core::Context;
 use rollout_sandbox::{Error, Python, Runner, Script};
 
 use crate::support::{Bench, PYTHON, sandbox, succeeded};
@@ -12,6 +14,17 @@ pub(crate) fn empty_venv(folder: &Path) -> (PathBuf, PathBuf) {
     assert!(venv.args(["-m", "venv", "--without-pip"]).arg(folder).status().unwrap().success());
     let version = fs::read_dir(folder.join("lib")).unwrap().next().unwrap().unwrap();
     (folder.join("bin/python"), version.path().join("site-packages"))
+}
+
+/// An interpreter whose NumPy, openpyxl and pandas have these sources.
+async fn python_with(folder: &Path, sources: [&str; 3]) -> Python {
+    let (executable, packages) = empty_venv(folder);
+    for (name, source) in ["numpy", "openpyxl", "pandas"].into_iter().zip(sources) {
+        fs::create_dir(packages.join(name)).unwrap();
+        fs::create_dir(packages.join(format!("{name}-9.9.dist-info"))).unwrap();
+        fs::write(packages.join(name).join("__init__.py"), source).unwrap();
+    }
+    Python::find(Some(&executable)).await.unwrap()
 }
 
 #[tokio::test]
@@ -32,17 +45,29 @@ async fn an_unsuitable_python_is_named_with_the_cause() {
 #[tokio::test]
 async fn a_broken_installation_is_not_an_outage() {
     let folder = tempfile::tempdir().unwrap();
-    let (executable, packages) = empty_venv(folder.path());
-    for name in ["numpy", "openpyxl", "pandas"] {
-        fs::create_dir(packages.join(name)).unwrap();
-        fs::create_dir(packages.join(format!("{name}-9.9.dist-info"))).unwrap();
-        fs::write(packages.join(name).join("__init__.py"), "raise ImportError('bad build')")
-            .unwrap();
-    }
-    let python = Python::find(Some(&executable)).await.unwrap();
+    let python = python_with(folder.path(), ["raise ImportError('bad build')"; 3]).await;
     let runner = Runner::start(&sandbox().await, &python).unwrap();
     let error = runner.ready().await.unwrap_err();
     assert!(matches!(&error, Error::Python(why) if why.contains("bad build")), "{error}");
+}
+
+#[tokio::test]
+async fn a_script_that_waits_for_pandas_to_load_holds_up_no_other() {
+    let (bench, other, folder) =
+        (Bench::new().await, Bench::new().await, tempfile::tempdir().unwrap());
+    let go = folder.path().join("lib/go");
+    let slow_import =
+        format!("import os, time\nwhile not os.path.exists({go:?}): time.sleep(0.01)");
+    let python = python_with(folder.path(), ["", "", &slow_import]).await;
+    let runner =
+        Runner::start_with_slots(bench.runner.sandbox(), &python, NonZeroUsize::MIN).unwrap();
+
+    let slot = runner.slot_for(&Context::new(1)).await;
+    let waiting = tokio::spawn(slot.run(bench.script("import pandas")));
+    let finished = runner.slot_for(&Context::new(1)).await.run(other.script("")).await.unwrap();
+    assert!(finished.exit.success() && !waiting.is_finished());
+    fs::write(go, "").unwrap();
+    succeeded(&waiting.await.unwrap().unwrap(), "import pandas");
 }
 
 #[tokio::test]
