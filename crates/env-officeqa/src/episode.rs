@@ -122,6 +122,10 @@ impl Episode for QuestionEpisode {
         self.variables.round += 1;
     }
 
+    fn writes_files(&self) -> bool {
+        false
+    }
+
     async fn finish(&mut self, stop: Stop, _folder: &Path) -> Result<Answer, Fault> {
         let failure = self.answer.predicted_answer.is_empty().then(|| match stop {
             Stop::TurnLimit => {

@@ -102,9 +102,18 @@ impl<O> EpisodeDriver<O> {
     /// again.
     pub async fn finish(&mut self, folder: &Path) -> Result<O, Fault> {
         self.session().stop(Stop::GaveUp);
-        let Self { episode, state, hang } = self;
-        state.context.wait(create_folder(folder)).await?;
+        self.state.context.wait(create_folder(folder)).await?;
+        self.finish_in(folder).await
+    }
 
+    pub(crate) fn writes_files(&self) -> bool {
+        self.episode.writes_files()
+    }
+
+    /// Like [`finish`](Self::finish), without creating the folder.
+    pub(crate) async fn finish_in(&mut self, folder: &Path) -> Result<O, Fault> {
+        self.session().stop(Stop::GaveUp);
+        let Self { episode, state, hang } = self;
         if let Some(stop) = state.stop.filter(|&stop| stop != Stop::TimeLimit)
             && let Some(output) = state.context.limit(episode.finish(stop, folder)).await
         {

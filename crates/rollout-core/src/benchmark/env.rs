@@ -81,7 +81,14 @@ pub trait Episode: Send {
     /// not see that turn, so this is for an episode that counts turns.
     fn skip_turn(&mut self) {}
 
-    /// Yields the output, and writes its files into `folder`, which exists.
+    /// Whether [`finish`](Self::finish) may use its folder. If not, a run makes that folder later,
+    /// together with the transcript, which is quicker.
+    fn writes_files(&self) -> bool {
+        true
+    }
+
+    /// Yields the output, and writes its files into `folder`, which exists unless the episode
+    /// [writes none](Self::writes_files).
     ///
     /// If the working time runs out during this call, it is dropped and made again with
     /// [`Stop::TimeLimit`]. With that stop it must return without running anything more.

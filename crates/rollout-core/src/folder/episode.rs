@@ -103,7 +103,9 @@ impl EpisodeRecord {
             (None, None) => (Outcome::Pending, Columns::default()),
         };
         let mut columns = task.columns.clone();
-        columns.0.extend(history.output.iter().flat_map(|output| output.columns.0.clone()));
+        if let Some(output) = &mut history.output {
+            columns.0.extend(std::mem::take(&mut output.columns.0));
+        }
         columns.0.extend(last_columns.0);
         Self {
             id: EpisodeId { task: task.id.clone(), sample },

@@ -1,7 +1,7 @@
 //! The readable files under `predictions/`, in the shape that SkillOpt's optimiser takes.
 
 use std::borrow::Cow;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -34,12 +34,13 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Writes the prompts and `conversation.json` into an existing folder.
+/// Writes the prompts and `conversation.json` into `folder`, which is created if need be.
 pub(crate) fn write_transcript(
     folder: &Path,
     conversation: &Conversation,
     verification: Option<&str>,
 ) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
     let opening = &conversation.opening;
     for (name, text) in
         [("target_system_prompt.txt", &opening.system), ("target_user_prompt.txt", &opening.user)]

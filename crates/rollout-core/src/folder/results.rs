@@ -65,8 +65,7 @@ fn restore_transcript(run: &Path, info: &RunInfo, episode: &EpisodeRecord) -> Re
         return Ok(());
     };
     let verification = score.verification.as_deref().filter(|_| !info.training_prohibited);
-    fs::create_dir_all(&folder)
-        .and_then(|()| write_transcript(&folder, &episode.conversation, verification))
+    write_transcript(&folder, &episode.conversation, verification)
         .map_err(|error| Error::io(&folder, error))
 }
 

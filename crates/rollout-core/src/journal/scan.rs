@@ -129,7 +129,8 @@ fn parse(json: &[u8]) -> Result<Record, String> {
             info.format
         )),
         Record::Task(info)
-            if ![info.id.file_name(), info.id.caseless_file_name()].contains(&info.folder) =>
+            if info.folder != info.id.file_name()
+                && info.folder != info.id.caseless_file_name() =>
         {
             Err(format!("`{}` is not the folder of task `{}`", info.folder, info.id))
         }

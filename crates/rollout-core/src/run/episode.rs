@@ -43,8 +43,8 @@ impl<E: Env> EpisodeRunner<E> {
         }
 
         let seed = self.seed.map(|seed| seed.wrapping_add(u64::from(work.sample()) + restarts));
-        let context = Context::within(work.traffic(), self.max_turns, self.working_time, seed)
-            .with_wording(work.wording());
+        let mut context = Context::within(work.traffic(), self.max_turns, self.working_time, seed);
+        context.wording = work.wording();
         let clock = context.clock.clone();
         let started = EpisodeDriver::start_within(&self.env, task, context, work.hang_limit());
         let mut episode = started.await.map_err(at(Stage::Setup))?;
@@ -55,7 +55,11 @@ impl<E: Env> EpisodeRunner<E> {
             0 => work.folder.clone(),
             _ => work.folder.join(format!("attempt-{:02}", restarts + 1)),
         };
-        let output = episode.finish(&folder).await.map_err(at(Stage::Finish))?;
+        let output = match episode.writes_files() || !work.has_transcript() {
+            true => episode.finish(&folder).await,
+            false => episode.finish_in(&folder).await,
+        };
+        let output = output.map_err(at(Stage::Finish))?;
         let stop = episode.stop().unwrap_or(Stop::GaveUp);
         let recorded = record_output(output, stop, Some(clock.worked()), folder, work);
         recorded.await.map_err(at(Stage::Finish))

@@ -18,7 +18,7 @@ use crate::{Fault, RetryPolicy, Wording};
 pub struct Context {
     max_turns: u32,
     seed: Option<u64>,
-    wording: Option<Arc<Wording>>,
+    pub(crate) wording: Option<Arc<Wording>>,
     pub(crate) clock: Arc<Clock>,
     traffic: Arc<Traffic>,
     /// Whether the attempt has had a reply.

@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::rules::Need;
-use super::worker::{Message, Recorder, Shared, Work};
+use super::worker::{Message, Recorder, SentEvent, Shared, Work};
 use super::{Caps, Controls, Goal, Prepared, Reporter};
 use crate::journal::{Effect, Event, Journal};
 use crate::retry::Traffic;
@@ -78,6 +78,7 @@ impl Dispatcher {
             shared: Arc::new(Shared {
                 job,
                 run: folder.into(),
+                wording: info.wording.clone().map(Arc::new),
                 info,
                 traffic,
                 abort: controls.cancel,
@@ -236,20 +237,27 @@ impl Dispatcher {
         ended: &mut Vec<(Ticket, Outcome)>,
     ) {
         match message {
-            Message::Event { episode, json, effect, written } => {
-                if matches!(effect, Effect::Turn { estimated: true, .. }) {
-                    self.warn_of_estimates();
-                }
-                self.journal.append_event(&episode, &json, effect);
-                self.check_caps();
+            Message::Event { event, written } => {
+                self.append(event);
                 waiting.extend(written);
             }
-            Message::Ended { ticket, outcome } => {
+            Message::Ended { ticket, outcome, last_event } => {
+                if let Some(event) = last_event {
+                    self.append(event);
+                }
                 self.running -= 1;
                 ended.push((ticket, outcome));
             }
             Message::Wake => {}
         }
+    }
+
+    fn append(&mut self, SentEvent { episode, json, effect }: SentEvent) {
+        if matches!(effect, Effect::Turn { estimated: true, .. }) {
+            self.warn_of_estimates();
+        }
+        self.journal.append_event(&episode, &json, effect);
+        self.check_caps();
     }
 
     fn ended(&mut self, ticket: Ticket, outcome: &Outcome) {

@@ -17,23 +17,30 @@ use crate::journal::{Effect, Event, Failure, History, Record};
 use crate::retry::Traffic;
 use crate::{
     Columns, Context, EpisodeId, Fault, FaultKind, Outcome, RunInfo, Score, Stage, TaskInfo,
-    Wording, blocking, folder,
+    Wording, folder,
 };
 
 /// What workers tell the dispatcher.
 pub(super) enum Message {
     Event {
-        episode: EpisodeId,
-        json: Vec<u8>,
-        effect: Effect,
+        event: SentEvent,
         written: Option<oneshot::Sender<()>>,
     },
     Ended {
         ticket: Ticket,
         outcome: Outcome,
+        /// It travels with the end, so that the dispatcher wakes once for both.
+        last_event: Option<SentEvent>,
     },
     /// The run is stopping.
     Wake,
+}
+
+/// An event that a worker has serialised for the journal.
+pub(super) struct SentEvent {
+    pub(super) episode: EpisodeId,
+    pub(super) json: Vec<u8>,
+    pub(super) effect: Effect,
 }
 
 /// Sends an episode's events to the journal, and keeps its history in step.
@@ -69,13 +76,14 @@ impl Recorder {
     }
 
     fn send(&self, event: Event, written: Option<oneshot::Sender<()>>) {
-        let episode = self.episode.clone();
-        let json =
-            Record::Episode { task: episode.task.clone(), sample: episode.sample, event: &event }
-                .to_json();
-        let _ =
-            self.dispatcher.send(Message::Event { episode, json, effect: event.effect(), written });
+        let _ = self.dispatcher.send(Message::Event { event: self.serialise(&event), written });
         self.history().apply(event);
+    }
+
+    fn serialise(&self, event: &Event) -> SentEvent {
+        let episode = self.episode.clone();
+        let record = Record::Episode { task: episode.task.clone(), sample: episode.sample, event };
+        SentEvent { episode, json: record.to_json(), effect: event.effect() }
     }
 }
 
@@ -84,6 +92,8 @@ pub(super) struct Shared {
     pub(super) job: Arc<dyn Job>,
     pub(super) run: Arc<Path>,
     pub(super) info: RunInfo,
+    /// That of `info`, which every episode's context shares.
+    pub(super) wording: Option<Arc<Wording>>,
     pub(super) traffic: Arc<Traffic>,
     pub(super) abort: CancellationToken,
     pub(super) hang_limit: HangLimit,
@@ -113,8 +123,13 @@ impl Work {
         self.shared.run.clone()
     }
 
-    pub(crate) fn wording(&self) -> Option<Wording> {
-        self.shared.info.wording.clone()
+    pub(crate) fn wording(&self) -> Option<Arc<Wording>> {
+        self.shared.wording.clone()
+    }
+
+    /// A run that only collects writes none.
+    pub(crate) fn has_transcript(&self) -> bool {
+        self.shared.info.scoring.is_some()
     }
 
     pub(crate) fn hang_limit(&self) -> HangLimit {
@@ -133,72 +148,73 @@ impl Work {
     }
 
     pub(super) fn perform(self) -> impl Future<Output = ()> {
-        let mut ended = Ended {
+        let ended = Ended {
             dispatcher: self.recorder.dispatcher.clone(),
             ticket: self.ticket,
             outcome: Outcome::Unscored(Fault::interrupted()),
+            last_event: None,
         };
         async move {
             let EpisodeId { task, sample } = &self.recorder.episode;
             let span = tracing::debug_span!("episode", %task, sample);
-            ended.set(self.attempt().instrument(span).await);
-        }
-    }
-
-    async fn attempt(&self) -> Outcome {
-        let job = AssertUnwindSafe(self.shared.job.run(self)).catch_unwind();
-        match self.shared.abort.run_until_cancelled(job).await {
-            None => Outcome::Unscored(Fault::interrupted()),
-            Some(Ok(Ok(None))) => Outcome::Pending,
-            Some(Ok(Ok(Some(score)))) => self.scored(score).await,
-            Some(Ok(Err(failure))) if failure.fault.kind() == FaultKind::Interrupted => {
-                Outcome::Unscored(failure.fault)
+            if let Some(result) = self.attempt().instrument(span).await {
+                // The dispatcher hears from that thread, so this task need not be woken again.
+                tokio::task::spawn_blocking(move || ended.send(self.conclude(result)));
             }
-            Some(Ok(Err(failure))) => self.failed(failure).await,
-            Some(Err(panic)) => self.failed(Failure::new(Stage::Agent, panicked(&*panic))).await,
         }
     }
 
-    /// The transcript is written first, so that a scored episode always has one.
-    async fn scored(&self, score: Score) -> Outcome {
-        let Some(scoring) = self.shared.info.scoring.clone() else { return Outcome::Pending };
-        if let Err(fault) = self.write_transcript(score.verification.clone()).await {
-            self.recorder.note(Event::Failed(Failure::new(Stage::Evaluate, fault.clone())));
-            return Outcome::Unscored(fault);
+    /// Gives `None` if the attempt was interrupted.
+    async fn attempt(&self) -> Option<Result<Option<Score>, Failure>> {
+        let job = AssertUnwindSafe(self.shared.job.run(self)).catch_unwind();
+        let result = self.shared.abort.run_until_cancelled(job).await?;
+        let result = result.unwrap_or_else(|it| Err(Failure::new(Stage::Agent, panicked(&*it))));
+        match result.as_ref().err().map(|failure| failure.fault.kind()) {
+            Some(FaultKind::Interrupted) => return None,
+            Some(FaultKind::Fatal) => self.shared.traffic.draining.cancel(),
+            _ => {}
         }
-        self.recorder.note(Event::Scored { scoring, score: score.clone() });
-        Outcome::Scored(score)
+        Some(result)
     }
 
-    async fn failed(&self, failure: Failure) -> Outcome {
+    /// The attempt's outcome, and its last event if that is still to be sent. Blocks.
+    fn conclude(self, result: Result<Option<Score>, Failure>) -> (Outcome, Option<SentEvent>) {
+        match result.map(|score| score.zip(self.shared.info.scoring.clone())) {
+            Ok(None) => (Outcome::Pending, None),
+            // The transcript is written first, so that a scored episode always has one.
+            Ok(Some((score, scoring))) => {
+                let (outcome, event) = match self.write_transcript(score.verification.as_deref()) {
+                    Ok(()) => (Outcome::Scored(score.clone()), Event::Scored { scoring, score }),
+                    Err(fault) => (
+                        Outcome::Unscored(fault.clone()),
+                        Event::Failed(Failure::new(Stage::Evaluate, fault)),
+                    ),
+                };
+                (outcome, Some(self.recorder.serialise(&event)))
+            }
+            Err(failure) => (self.failed(failure), None),
+        }
+    }
+
+    fn failed(&self, failure: Failure) -> Outcome {
         let fault = failure.fault.clone();
-        if fault.kind() == FaultKind::Fatal {
-            self.shared.traffic.draining.cancel();
-        }
         self.recorder.note(Event::Failed(failure));
         let worth_showing = {
             let history = self.recorder.history();
             history.score.is_none() && (history.opening.is_some() || history.output.is_some())
         };
-        if worth_showing && self.shared.info.scoring.is_some() {
+        if worth_showing && self.has_transcript() {
             // A failure to write it is ignored, since the journal holds the same conversation.
-            let _ = self.write_transcript(None).await;
+            let _ = self.write_transcript(None);
         }
         Outcome::Unscored(fault)
     }
 
-    async fn write_transcript(&self, verification: Option<String>) -> Result<(), Fault> {
+    fn write_transcript(&self, verification: Option<&str>) -> Result<(), Fault> {
         let verification = verification.filter(|_| !self.shared.info.training_prohibited);
-        let (folder, conversation) =
-            (self.folder.clone(), self.recorder.history().take_conversation());
-        blocking(move || {
-            let write =
-                || folder::write_transcript(&folder, &conversation, verification.as_deref());
-            write()
-                .or_else(|_| std::fs::create_dir_all(&folder).and_then(|()| write()))
-                .map_err(|error| Fault::io(&folder, &error))
-        })
-        .await
+        let conversation = self.recorder.history().take_conversation();
+        folder::write_transcript(&self.folder, &conversation, verification)
+            .map_err(|error| Fault::io(&self.folder, &error))
     }
 }
 
@@ -207,18 +223,20 @@ struct Ended {
     dispatcher: mpsc::Sender<Message>,
     ticket: Ticket,
     outcome: Outcome,
+    last_event: Option<SentEvent>,
 }
 
 impl Ended {
-    fn set(&mut self, outcome: Outcome) {
-        self.outcome = outcome;
+    fn send(mut self, conclusion: (Outcome, Option<SentEvent>)) {
+        (self.outcome, self.last_event) = conclusion;
     }
 }
 
 impl Drop for Ended {
     fn drop(&mut self) {
         let outcome = std::mem::replace(&mut self.outcome, Outcome::Pending);
-        let _ = self.dispatcher.send(Message::Ended { ticket: self.ticket, outcome });
+        let (ticket, last_event) = (self.ticket, self.last_event.take());
+        let _ = self.dispatcher.send(Message::Ended { ticket, outcome, last_event });
     }
 }
 
