@@ -8,12 +8,14 @@ import gc
 
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
+MADV_POPULATE_WRITE = 23
 MADV_COLLAPSE = 25
 HUGE_PAGE = 2 << 20
 
 libc = ctypes.CDLL(None)
 libc.madvise.argtypes = [ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int]
 fillers: list[bytes] = []
+huge_pages: list[int] = []
 
 
 def prepare_for_forks() -> None:
@@ -41,4 +43,13 @@ def use_huge_pages() -> None:
             if access == b"rw-p" and name in ([], [b"[heap]"]):
                 start, end = (int(address, 16) for address in span.split(b"-"))
                 for page in range(start + -start % HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE):
-                    libc.madvise(page, HUGE_PAGE, MADV_COLLAPSE)
+                    if libc.madvise(page, HUGE_PAGE, MADV_COLLAPSE) == 0:
+                        huge_pages.append(page)
+
+
+def copy_huge_pages() -> None:
+    """In a child that will write all over them, one copy each is quicker than a fault per 4 kB."""
+    for page in huge_pages:
+        # A write splits the shared page, and joining it again makes the child's own.
+        libc.madvise(page, 1, MADV_POPULATE_WRITE)
+        libc.madvise(page, HUGE_PAGE, MADV_COLLAPSE)

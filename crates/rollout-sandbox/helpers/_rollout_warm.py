@@ -24,7 +24,7 @@ from typing import Any
 import _rollout_namespaces
 import _rollout_shell
 import _rollout_worker
-from _rollout_heap import prepare_for_forks
+from _rollout_heap import copy_huge_pages, prepare_for_forks
 from _rollout_preload import preload
 from _rollout_run import INTERRUPTED, run
 
@@ -211,12 +211,16 @@ def main() -> None:
     prepare_for_forks()
     control.sendall(b"!")
 
-    code = start(prepare(serve(control), confinement))
+    fds = serve(control)
+    # With pandas loaded, a script leaves too much of the heap alone for this to pay.
+    if not setup["pandas"]:
+        copy_huge_pages()
+    code = start(prepare(fds, confinement))
     # The random module reseeds itself after a fork. Without a number, NumPy takes a millisecond.
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(int.from_bytes(os.urandom(4), "little"))
     # A workbook is very many small objects, nearly all of which stay alive.
-    gc.set_threshold(400_000, 20, 20)
+    gc.set_threshold(1_600_000, 4, 20)
     gc.enable()
     finish(code())
 
