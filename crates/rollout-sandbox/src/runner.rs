@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -78,8 +79,9 @@ pub struct Runner {
     sandbox: Sandbox,
     python: Python,
     warm: Arc<Warm>,
-    /// For each [`Preload`], set once its interpreter has first loaded or failed to.
-    loaded: Arc<[OnceCell<()>; 2]>,
+    /// For each [`Preload`], set once its interpreter has first loaded or failed to. The cells hold
+    /// nothing that a panic could spoil, and programs may rely on a runner being unwind safe.
+    loaded: Arc<AssertUnwindSafe<[OnceCell<()>; 2]>>,
     slots: Arc<Semaphore>,
     /// When a child last took the only free slot.
     filled: Arc<Mutex<Option<Instant>>>,
