@@ -9,6 +9,8 @@ pub(crate) enum Preload {
 
 impl Preload {
     pub(crate) const ALL: [Self; 2] = [Self::Openpyxl, Self::Pandas];
+    /// A shell may go on to run any script.
+    pub(crate) const FOR_SHELL: Self = Self::Pandas;
 
     /// A wrong guess costs only time: the script then imports the library itself.
     pub(crate) fn for_script(source: &str) -> Self {

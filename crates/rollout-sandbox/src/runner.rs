@@ -124,7 +124,10 @@ impl Runner {
     /// Waits until the interpreters have loaded, to learn early whether they can.
     pub async fn ready(&self) -> Result<(), Error> {
         let warm = self.warm.clone();
-        unblock(move || Preload::ALL.into_iter().try_for_each(|preload| warm.ready(preload))).await
+        unblock(move || Preload::ALL.into_iter().try_for_each(|it| warm.ready(it))).await?;
+        // A cell that refuses is set already, or is about to be.
+        self.loaded.iter().for_each(|loaded| drop(loaded.set(())));
+        Ok(())
     }
 
     /// Waits, first come first served, until a child could start at once.
@@ -241,7 +244,7 @@ impl Slot {
         command.python.get_or_insert_with(|| self.runner.python.clone());
         command.episode.clone_from(&self.episode);
         let Runner { warm, sandbox, .. } = self.runner.clone();
-        self.await_child(Preload::Pandas, warm.run_command(command, &sandbox)).await
+        self.await_child(Preload::FOR_SHELL, warm.run_command(command, &sandbox)).await
     }
 
     /// Awaits a child with the episode's clock stopped. The supervisor charges its working time
@@ -249,9 +252,7 @@ impl Slot {
     async fn await_child<T>(self, preload: Preload, child: impl Future<Output = T>) -> T {
         let Self { runner, episode, give_way, mut permit } = self;
         let child = async {
-            if episode.is_some() {
-                runner.await_loading(preload, &mut permit).await;
-            }
+            runner.await_loading(preload, &mut permit).await;
             let mut child = pin!(child);
             let step_aside = async {
                 tokio::time::sleep(PATIENCE).await;

@@ -62,7 +62,7 @@ impl Job {
         });
         let supervised = Supervised { leader: Role::Relays, ..Supervised::of(&command) };
         let readable = Vec::from_iter(command.readable_paths());
-        Self::new(Preload::Pandas, message, supervised, engine, &readable)
+        Self::new(Preload::FOR_SHELL, message, supervised, engine, &readable)
     }
 
     fn new(
