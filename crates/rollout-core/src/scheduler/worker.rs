@@ -157,15 +157,18 @@ impl Work {
         async move {
             let EpisodeId { task, sample } = &self.recorder.episode;
             let span = tracing::debug_span!("episode", %task, sample);
-            if let Some(result) = self.attempt().instrument(span).await {
+            let Some(result) = self.attempt().instrument(span).await else { return };
+            if self.has_transcript() {
                 // The dispatcher hears from that thread, so this task need not be woken again.
                 tokio::task::spawn_blocking(move || ended.send(self.conclude(result)));
+            } else {
+                ended.send((result.map_or_else(Outcome::Unscored, |_| Outcome::Pending), None));
             }
         }
     }
 
-    /// Gives `None` if the attempt was interrupted.
-    async fn attempt(&self) -> Option<Result<Option<Score>, Failure>> {
+    /// Gives `None` if the attempt was interrupted. Records any other failure.
+    async fn attempt(&self) -> Option<Result<Option<Score>, Fault>> {
         let job = AssertUnwindSafe(self.shared.job.run(self)).catch_unwind();
         let result = self.shared.abort.run_until_cancelled(job).await?;
         let result = result.unwrap_or_else(|it| Err(Failure::new(Stage::Agent, panicked(&*it))));
@@ -174,11 +177,15 @@ impl Work {
             Some(FaultKind::Fatal) => self.shared.traffic.draining.cancel(),
             _ => {}
         }
-        Some(result)
+        Some(result.map_err(|failure| {
+            let fault = failure.fault.clone();
+            self.recorder.note(Event::Failed(failure));
+            fault
+        }))
     }
 
-    /// The attempt's outcome, and its last event if that is still to be sent. Blocks.
-    fn conclude(self, result: Result<Option<Score>, Failure>) -> (Outcome, Option<SentEvent>) {
+    /// Writes the transcript. Gives the outcome, and the last event if that is still to be sent.
+    fn conclude(self, result: Result<Option<Score>, Fault>) -> (Outcome, Option<SentEvent>) {
         match result.map(|score| score.zip(self.shared.info.scoring.clone())) {
             Ok(None) => (Outcome::Pending, None),
             // The transcript is written first, so that a scored episode always has one.
@@ -192,18 +199,16 @@ impl Work {
                 };
                 (outcome, Some(self.recorder.serialise(&event)))
             }
-            Err(failure) => (self.failed(failure), None),
+            Err(fault) => (self.failed(fault), None),
         }
     }
 
-    fn failed(&self, failure: Failure) -> Outcome {
-        let fault = failure.fault.clone();
-        self.recorder.note(Event::Failed(failure));
+    fn failed(&self, fault: Fault) -> Outcome {
         let worth_showing = {
             let history = self.recorder.history();
             history.score.is_none() && (history.opening.is_some() || history.output.is_some())
         };
-        if worth_showing && self.has_transcript() {
+        if worth_showing {
             // A failure to write it is ignored, since the journal holds the same conversation.
             let _ = self.write_transcript(None);
         }
