@@ -99,6 +99,12 @@ async fn a_turn_spent_on_an_added_tool_is_a_round_in_a_resume_too() {
 }
 
 #[tokio::test]
+async fn added_tools_leave_an_episode_without_files() {
+    let env = WithTools::new(env(custom(&echo())), Arc::new(Hint)).unwrap();
+    assert!(!env.start(&question(), Context::new(4)).await.unwrap().writes_files());
+}
+
+#[tokio::test]
 async fn an_answer_wins_over_queries_and_neither_is_a_failure() {
     for (reply, hard) in [
         ("<search_queries>x</search_queries><answer>1423</answer>", 1),

@@ -203,6 +203,10 @@ impl<O> Episode for ToolEpisode<O> {
         self.inner.skip_turn();
     }
 
+    fn writes_files(&self) -> bool {
+        self.inner.writes_files()
+    }
+
     async fn finish(&mut self, stop: Stop, folder: &Path) -> Result<O, Fault> {
         self.inner.finish(stop, folder).await
     }
