@@ -215,9 +215,7 @@ impl Index {
             }
             Effect::Scored { .. } => {
                 slot.scored = scored;
-                // Shrinking in place would leave a sliver of free memory behind for each episode,
-                // and those slow down every allocation in a long run.
-                slot.spans = slot.spans.to_vec();
+                slot.spans.shrink_to_fit();
             }
             // A score that could not be made again is no longer known to be right.
             Effect::Failed(kind) => (slot.failed, slot.scored) = (Some(kind), None),
