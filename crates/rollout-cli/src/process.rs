@@ -21,8 +21,8 @@ pub(crate) fn raise_open_file_limit() {
 pub(crate) fn keep_returning_memory() -> io::Result<()> {
     let work = || {
         loop {
-            std::thread::sleep(std::time::Duration::from_secs(5));
             rollout_sandbox::return_free_memory();
+            std::thread::sleep(std::time::Duration::from_secs(5));
         }
     };
     std::thread::Builder::new().name("memory".into()).spawn(work).map(drop)
