@@ -162,7 +162,7 @@ impl Work {
                 // The dispatcher hears from that thread, so this task need not be woken again.
                 tokio::task::spawn_blocking(move || ended.send(self.conclude(result)));
             } else {
-                ended.send((result.map_or_else(Outcome::Unscored, |_| Outcome::Pending), None));
+                ended.send(self.conclude(result));
             }
         }
     }
@@ -184,7 +184,8 @@ impl Work {
         }))
     }
 
-    /// Writes the transcript. Gives the outcome, and the last event if that is still to be sent.
+    /// The attempt's outcome, and its last event if that is still to be sent. Blocks only in a run
+    /// that writes transcripts.
     fn conclude(self, result: Result<Option<Score>, Fault>) -> (Outcome, Option<SentEvent>) {
         match result.map(|score| score.zip(self.shared.info.scoring.clone())) {
             Ok(None) => (Outcome::Pending, None),
@@ -208,7 +209,7 @@ impl Work {
             let history = self.recorder.history();
             history.score.is_none() && (history.opening.is_some() || history.output.is_some())
         };
-        if worth_showing {
+        if worth_showing && self.has_transcript() {
             // A failure to write it is ignored, since the journal holds the same conversation.
             let _ = self.write_transcript(None);
         }
