@@ -11,8 +11,8 @@ pub fn return_free_memory() {
     #[allow(unsafe_code)]
     // SAFETY: these take no pointers, and lock the allocator's own state.
     unsafe {
-        // `malloc_trim` leaves the free end of each thread's heap alone. Only these settings, which
-        // are glibc's starting values, keep that small.
+        // `malloc_trim` leaves the free end of each thread's heap alone. These settings, which are
+        // glibc's starting values, keep that small.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 10);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
         libc::malloc_trim(0);
